@@ -1,10 +1,12 @@
--- wrk script: sends each request of a signed supply once (see workloads.py), and ends early if it runs out.
+-- wrk script: sends each request of a supply once (see workloads.py), and ends early if it runs out.
 local ffi = require "ffi"
 ffi.cdef [[
 int getpid(void);
 int kill(int pid, int signal);
 typedef struct { long seconds, microseconds; } bench_time;
 int gettimeofday(bench_time *time, void *zone);
+const void *EVP_sha256(void);
+void *HMAC(const void *hash, const char *key, int key_size, const char *data, size_t size, void *mac, void *mac_size);
 ]]
 local SIGINT = 2
 
@@ -32,6 +34,17 @@ local function now()
   return tonumber(time.seconds) + tonumber(time.microseconds) / 1e6
 end
 
+local mac, hex = ffi.new("unsigned char[32]"), {}
+for byte = 0, 255 do hex[byte] = ("%02x"):format(byte) end
+
+local function stripe_signature(request, secret)
+  local time, digits = os.time(), {}
+  local message = time .. "." .. request:sub(request:find("\r\n\r\n", 1, true) + 4)
+  ffi.C.HMAC(ffi.C.EVP_sha256(), secret, #secret, message, #message, mac, nil)
+  for index = 0, 31 do digits[index + 1] = hex[mac[index]] end
+  return "t=" .. time .. ",v1=" .. table.concat(digits)
+end
+
 function request()
   -- wrk asks for one request to check it, and never sends that one.
   if not rehearsed then
@@ -47,11 +60,14 @@ function request()
     -- TLS takes a write of nothing for an error. Servers skip an empty line.
     return wrk.scheme == "https" and "\r\n" or ""
   end
-  local parts, hole = templates[sent % #templates + 1], 2
+  local parts, hole, unsigned = templates[sent % #templates + 1], 2, nil
   for value in line:gmatch("[^\t]+") do
     parts[hole] = value
+    -- Byte 2 and a secret stand where the signature belongs.
+    if value:byte() == 2 then unsigned = hole end
     hole = hole + 2
   end
+  if unsigned then parts[unsigned] = stripe_signature(table.concat(parts), parts[unsigned]:sub(2)) end
   sent = sent + 1
   return table.concat(parts)
 end

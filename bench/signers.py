@@ -26,6 +26,8 @@ class Provider:
     """The keys that a route needs to verify it."""
     sign: Callable[[bytes, str, str], dict[str, str]]
     """From the body, the event's id and the Unix time, to headers."""
+    stripe_secret: Callable[[str], str] | None = None
+    """From the event's id. With it, the load generator can sign as it sends."""
 
     @property
     def path(self) -> str:
@@ -89,7 +91,7 @@ _SHARED = {"secret": SECRET}
 _ED25519_PUBLIC = _ED25519.public_key().public_bytes_raw()
 _ECDSA_PUBLIC = _ECDSA.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
 
-STRIPE = Provider("stripe", _SHARED, _stripe)
+STRIPE = Provider("stripe", _SHARED, _stripe, lambda id: SECRET)
 FORGER = Provider("stripe", _SHARED, lambda body, id, now: _stripe(body, id, now, b"a guess"))
 GITHUB = Provider("github", _SHARED, _github)
 SHOPIFY = Provider("shopify", _SHARED, _shopify)
@@ -105,4 +107,6 @@ SENDGRID = Provider("sendgrid", {"public_key": _base64(_ECDSA_PUBLIC)}, _sendgri
 
 def stripe_with(secret_for: Callable[[str], str]) -> Provider:
     """Stripe with many accounts. `secret_for` takes the event's id."""
-    return Provider("stripe", {}, lambda body, id, now: _stripe(body, id, now, secret_for(id).encode()))
+    return Provider(
+        "stripe", {}, lambda body, id, now: _stripe(body, id, now, secret_for(id).encode()), secret_for
+    )

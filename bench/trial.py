@@ -36,11 +36,13 @@ class Load:
     most_per_second: int
     """Sizes the supply. A faster contender only ends its run sooner."""
     connections: int = CONNECTIONS
+    signed_ahead: bool = False
+    """End to end, the gateway then finds each signature too old to pass on, and renews it."""
 
     def numbers(self, seconds: int) -> tuple[range, range]:
         """The requests of the warm-up, and those of the measurement."""
         most = _BYTES_FOR_A_RUN // self.workload.mean_size
-        warm = min(self.most_per_second // 4, most // 5)
+        warm = min(self.most_per_second, most // 5)
         return range(warm), range(warm, min(warm + self.most_per_second * seconds, most))
 
 
@@ -122,7 +124,8 @@ class Trial:
 
     def deliver(self, server: Server, application: Application, load: Load, targets: int = 1) -> Figures:
         """Events a second that reach every target, from the first request to the last arrival."""
-        warm_up, measured = (self.supply.files(load.workload, part) for part in load.numbers(self.seconds))
+        workload = load.workload if load.signed_ahead else load.workload.signed_as_sent
+        warm_up, measured = (self.supply.files(workload, part) for part in load.numbers(self.seconds))
         self.send(server, warm_up, WARM_UP_SECONDS, load.connections)
         application.wait_for(self.acknowledged * targets)
         earlier = application.settle()

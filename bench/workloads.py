@@ -1,9 +1,10 @@
-"""Distinct requests, signed before the clock starts so that the load generator only joins strings."""
+"""Distinct requests, prepared before the clock starts so that the load generator has little to do."""
 
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from bench.signers import STRIPE, Provider
@@ -61,6 +62,14 @@ class Workload:
                 templates[index] = _template(self.shapes[index], list(signature))
             fixed, names = templates[index]
             yield fixed, [values[name].encode() for name in names]
+
+    @cached_property
+    def signed_as_sent(self) -> "Workload":
+        """Has load.lua sign each request with the current time, as a provider does. It knows only Stripe's way."""
+        if not (secret := self.provider.stripe_secret):
+            return self
+        marked = replace(self.provider, sign=lambda body, id, now: {"Stripe-Signature": f"\2{secret(id)}"})
+        return replace(self, provider=marked)
 
     def requests(self, numbers: range) -> Iterator[bytes]:
         for fixed, values in self.sign(numbers):

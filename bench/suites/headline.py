@@ -1,5 +1,6 @@
 """The gateway against its rivals, each as fast as it can go."""
 
+from dataclasses import replace
 from functools import partial
 from ipaddress import IPv4Address
 
@@ -100,6 +101,13 @@ SCENARIOS = [
                 "gateway-postgres",
                 f"{GATEWAY}, PostgreSQL",
                 partial(gateway_delivers, store=services.postgres),
+            ),
+            Entry(
+                "renewing-postgres",
+                "The same, renewing every signature",
+                partial(
+                    gateway_delivers, store=services.postgres, load=replace(END_TO_END, signed_ahead=True)
+                ),
             ),
             Entry("express", EXPRESS, partial(rival_delivers, rival=contenders.express), [node_modules]),
             Entry(

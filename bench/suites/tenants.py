@@ -143,7 +143,8 @@ def _rates(key: str, title: str, store: StartStore) -> Scenario:
         f"tenants-{key}",
         f"Tenants on {title}, 2 KB",
         [
-            Entry("one-secret", "One secret", partial(rate, store=store, tenants=0, keys={})),
+            Entry("no-key", "One secret, without a key", partial(rate, store=store, tenants=0, keys={})),
+            Entry("one-secret", "One secret", partial(rate, store=store, tenants=0, keys=KEY)),
             Entry("tenants", f"{TENANTS:,} tenants", partial(rate, store=store, tenants=TENANTS, keys=KEY)),
         ],
         baseline="one-secret",

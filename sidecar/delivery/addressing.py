@@ -29,11 +29,10 @@ class Addresser:
 
     def _filled(self, event: Event) -> str:
         route = self._route
-        values = route.pattern.match(event.path)
-        if values is not None and self._prefix is not None:
+        if self._prefix is not None and route.pattern.fits(event.path):
             # Some servers take what follows two leading slashes for a host.
             return f"{self._prefix}/{event.path.lstrip('/')}"
-        if values is None:
+        if (values := route.pattern.match(event.path)) is None:
             values = route.path_values(event.tenant)
         try:
             if self._prefix is None:

@@ -71,7 +71,7 @@ class RequestBuilder:
     async def _signer(self, event: Event, keys: TenantKeys) -> Signer:
         tenant = self.tenant_of(event)
         try:
-            keyring = await keys.current(tenant)
+            keyring = keys.at_hand(tenant) or await keys.current(tenant)
             if keyring and not keyring.has_named(event.key_hint):
                 keyring = await keys.confirmed(tenant)  # Another replica may know of a newer secret.
         except (StoreUnavailable, KeysUnusable) as error:

@@ -73,6 +73,9 @@ class PathPattern:
         pieces[1::2] = [f"({_PLAIN.pattern})"] * len(self.parameters)
         return re.compile("".join(pieces), re.ASCII)
 
+    def fits(self, path: str) -> bool:
+        return bool(self._usual.fullmatch(path)) or self.match(path) is not None
+
     def match(self, path: str) -> dict[str, str] | None:
         """The values of the parameters, or None unless the path fits and is safe to pass on."""
         if usual := self._usual.fullmatch(path):

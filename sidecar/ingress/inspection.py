@@ -8,6 +8,7 @@ import msgspec
 
 from sidecar.delivery.planning import is_wanted
 from sidecar.delivery.request import THREAD_BYTES
+from sidecar.domain.regrouping import regroup
 from sidecar.domain.tenants import REGISTERED_NAME
 from sidecar.ingress.flood import FloodControl
 from sidecar.ingress.key_cache import KeyCache
@@ -93,7 +94,8 @@ class Inspector:
         else:
             tenant = served.route.verifier.named_tenant(request)
         finding.tenant = tenant if REGISTERED_NAME.fullmatch(tenant) else ""
-        keyring = finding.keyring = await keys.current(tenant) or keys.decoy
+        keyring = finding.keyring = keys.at_hand(tenant) or await keys.current(tenant) or keys.decoy
+        await regroup()
         finding.verdict = await self._verify(served, request, now, keyring)
         if keyring.tenant and isinstance(finding.verdict, Refusal):
             # Its secret may have changed a moment ago. And so, without the store, all refusals are a 503 alike.

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 # One batch must not hold the store, or the requests behind it, for long.
 MAX_ROWS = 500
 MAX_BYTES = 4 * 1024 * 1024
-MIN_SPLIT = 16
+MIN_SPLIT = 32
 
 
 class Batcher(Generic[Item, Result]):

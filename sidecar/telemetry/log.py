@@ -25,7 +25,8 @@ BATCH_SECONDS = 0.01
 """Past that many lines in a second, those of the level `info` wait this long to share a write."""
 
 _encode_lines = msgspec.json.Encoder().encode_lines
-_records: list[dict[str, Any]] = []
+_lines: list[tuple[float, str, str, Mapping[str, object]]] = []
+"""Time, level, event and fields. They are put together when written, which is quicker for many at once."""
 _write_at = 0.0
 _second = _lines_this_second = 0
 _with_info = True
@@ -86,11 +87,11 @@ def write(level: str, event: str, fields: Mapping[str, object]) -> None:
     if level == "info" and not _with_info:
         return
     now = time.time()
-    _records.append({"time": _timestamp(int(now * 1000)), "level": level, "event": event, **fields})
+    _lines.append((now, level, event, fields))
     _lines_this_second = _lines_this_second + 1 if int(now) == _second else 1
     _second = int(now)
     may_wait = level == "info" and _lines_this_second > BUSY_LINES
-    if may_wait and len(_records) > 1 and abs(_write_at - now) <= BATCH_SECONDS:
+    if may_wait and len(_lines) > 1 and abs(_write_at - now) <= BATCH_SECONDS:
         return  # A write is coming.
     wait = BATCH_SECONDS if may_wait else 0
     _write_at = now + wait
@@ -111,14 +112,18 @@ def _whole_seconds(seconds: int) -> str:
 
 
 def _write() -> None:
-    global _records
+    global _lines
     output = _output(sys.stderr)
-    if _records and output and output.dropped and not output.is_behind and _losses.allow() is not None:
+    if _lines and output and output.dropped and not output.is_behind and _losses.allow() is not None:
         dropped, output.dropped = output.dropped, 0
         warning("log_lines_dropped", count=dropped)
-    records, _records = _records, []
-    if not (records and output):
+    lines, _lines = _lines, []
+    if not (lines and output):
         return
+    records = [
+        {"time": _timestamp(int(at * 1000)), "level": level, "event": event, **fields}
+        for at, level, event, fields in lines
+    ]
     output.write("".join(map(_as_text, records)).encode() if output.is_terminal else _encode_lines(records))
 
 

@@ -62,6 +62,7 @@ class TenantCache:
     def _forget_all(self) -> None:
         self._sealed: OrderedDict[str, bytes] = OrderedDict()
         self._bytes = 0
+        self._is_full = False
         self._misses: OrderedDict[str, None] = OrderedDict()
         self._filter: NameFilter | None = None
         self._look_ups = 0
@@ -70,7 +71,8 @@ class TenantCache:
         """The tenant's sealed keys, if they are known to be under a second old."""
         if (sealed := self._sealed.get(name)) is None:
             return None
-        self._sealed.move_to_end(name)
+        if self._is_full:  # Until then the order does not matter, and keeping it is slow with many.
+            self._sealed.move_to_end(name)
         age = time.monotonic() - self._read_at
         if age > REFRESH_SECONDS and (self._refresh is None or self._refresh.done()):
             self._refresh = asyncio.create_task(self._read_changes(name))
@@ -142,6 +144,7 @@ class TenantCache:
             self._bytes += _size(name, sealed)
             while self._bytes > MAX_BYTES:
                 self._drop(next(iter(self._sealed)))
+                self._is_full = True
             return
         self._misses[name] = None
         if len(self._misses) > MAX_MISSES:

@@ -9,8 +9,8 @@ from sidecar.schemes import Keyring
 from sidecar.tenants.cache import TenantCache
 from sidecar.tenants.sealing import TenantVault
 
-OPEN_KEYRINGS = 8192
-"""One takes ten times the memory of its sealed keys. These last from an event's arrival to its delivery."""
+OPEN_KEYRINGS = 384
+"""These last from an event's arrival to its delivery. More would crowd all else out of the processor's caches."""
 
 
 class TenantKeys:
@@ -24,11 +24,14 @@ class TenantKeys:
         self._cache = cache
         self._open = lru_cache(OPEN_KEYRINGS)(TenantVault(route, encryption_keys).keyring)
 
+    def at_hand(self, tenant: str) -> Keyring | None:
+        """As `current`, but None also if that would have to wait."""
+        sealed = self._cache.at_hand(tenant)
+        return self._open(tenant, sealed) if sealed else None
+
     async def current(self, tenant: str) -> Keyring | None:
         """It may be up to a second old."""
-        sealed = self._cache.at_hand(tenant)
-        if sealed is None and REGISTERED_NAME.fullmatch(tenant):
-            sealed = await self._cache.current(tenant)
+        sealed = await self._cache.current(tenant) if REGISTERED_NAME.fullmatch(tenant) else None
         return self._open(tenant, sealed) if sealed else None
 
     async def confirmed(self, tenant: str) -> Keyring | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from sidecar.schemes.format.samples import body_with, filled_body
@@ -299,7 +300,7 @@ class Scheme:
         configured = (signature for signature in self.trusted if signature.needs_key)
         return tuple(dict.fromkeys("secret" if each.shared else "public_key" for each in configured))
 
-    @property
+    @cached_property
     def methods(self) -> frozenset[str]:
         return self.event_methods | {handshake.method for handshake in self.handshakes}
 

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from sidecar.domain.comparison import same
 from sidecar.schemes.format.encodings import KEY_DECODERS
@@ -18,25 +19,28 @@ class SharedKey:
     def __init__(self, algorithm: str, material: bytes, position: int = 0, hint_key: bytes = b"") -> None:
         self.position = position
         """Of its secret in the route's list."""
-        self._keyed = hmac.new(material, digestmod=HMACS[algorithm]) if algorithm in HMACS else None
-        self._digest = algorithm if algorithm in DIGESTS else ""
         self._material = material
-        # Too many tenants for a slow hash each, but they have an `encryption_key` to key a quick one.
-        self._hint = hashlib.blake2s(hint_key + material, digest_size=3).hexdigest() if hint_key else ""
+        self._hmac = HMACS.get(algorithm, "")
+        self._digest = algorithm if algorithm in DIGESTS else ""
+        self._keyed: hmac.HMAC | None = None
+        """Quicker to copy than to make, but a tenant's key is often used only once."""
+        if hint_key:
+            # Too many tenants for a slow hash each, but they have an `encryption_key` to key a quick one.
+            self.hint = hashlib.blake2s(hint_key + material, digest_size=3).hexdigest()
+        elif self._hmac:
+            self._keyed = hmac.new(material, None, self._hmac)
 
-    @property
+    @cached_property
     def hint(self) -> str:
         """Stored with each event. Slow and short, it tells two secrets apart and little more."""
-        if not self._hint:
-            self._hint = hashlib.pbkdf2_hmac("sha256", self._material, b"sidecar key hint", 2000, 3).hex()
-        return self._hint
+        return hashlib.pbkdf2_hmac("sha256", self._material, b"sidecar key hint", 2000, 3).hex()
 
     def sign(self, message: Message) -> bytes:
-        if self._keyed is None:
+        if not self._hmac:
             if self._digest:
                 return hashlib.new(self._digest, b"".join([*message, self._material])).digest()
             return self._material
-        mac = self._keyed.copy()
+        mac = self._keyed.copy() if self._keyed else hmac.new(self._material, None, self._hmac)
         for piece in message:
             mac.update(piece)
         return mac.digest()

@@ -33,7 +33,7 @@ class PostgresDatabase:
         self._hosts = list(settings.hosts)
         self._pool = Pool(self._connect)
         # Slow searches have connections of their own, and so hold up no event.
-        self._prompt, self._patient = asyncio.Semaphore(4), asyncio.Semaphore(2)
+        self._prompt, self._patient = asyncio.Semaphore(5), asyncio.Semaphore(2)
 
     async def read(self, job: Job[Result], *, prompt: bool = False) -> Result:
         if prompt:

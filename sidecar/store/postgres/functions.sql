@@ -14,7 +14,6 @@ CREATE TYPE due_query AS (
 );
 CREATE TYPE entry AS (queue word, account word, state word, key word);
 CREATE TYPE turn AS (queue word, target word, account word, served boolean, earliest bigint);
-CREATE TYPE lease AS (queue word, key word, revision bigint);
 CREATE TYPE room AS (queue word, account word, events bigint, bytes bigint, footprint bigint);
 CREATE TYPE amounts AS (queue word, amounts bigint[]);
 
@@ -68,9 +67,10 @@ BEGIN
     ) a WHERE w.name != '';
 END $$;
 
--- Locks what read_batch would. See guess.py.
+-- Locks what read_batch would. See guess.py. Each claim must be free, and each delivery still under the lease that
+-- its change renews or ends.
 CREATE FUNCTION is_as_guessed(
-    locks bigint[], names text[], free_claims claim_place[], leases lease[], rooms room[], overhead bigint, now bigint
+    locks bigint[], names text[], new_claims claims[], changed deliveries[], rooms room[], overhead bigint, now bigint
 ) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     -- At a stricter level, what was committed while this waited for its locks would stay hidden.
@@ -78,15 +78,16 @@ BEGIN
         RETURN false;
     END IF;
     PERFORM pg_advisory_xact_lock(unnest(locks));
-    RETURN cardinality(leases) = (
-        SELECT count(*) FROM unnest(leases) w, LATERAL (
+    RETURN cardinality(changed) = (
+        SELECT count(*) FROM unnest(changed) w, LATERAL (
             SELECT state, revision, lane FROM deliveries d WHERE d.queue = w.queue AND d.key = w.key
             LIMIT 1 FOR UPDATE
-        ) d WHERE d.state = 'delivering' AND d.revision = w.revision AND d.lane IS NULL
+        ) d WHERE d.state = 'delivering' AND d.lane IS NULL
+        AND d.revision = w.revision - (w.state != 'delivering')::integer
     ) AND NOT EXISTS (
         SELECT FROM queues q WHERE q.name = ANY (names) AND q.paused = 1
         UNION ALL
-        SELECT FROM unnest(free_claims) w
+        SELECT FROM unnest(new_claims) w
         WHERE (SELECT expires FROM claims c WHERE c.queue = w.queue AND c.key = w.key) > now
         UNION ALL
         SELECT FROM unnest(rooms) w, LATERAL (

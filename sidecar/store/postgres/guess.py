@@ -13,7 +13,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from sidecar.domain.storage import UNLIMITED
-from sidecar.store.contract import Change
 from sidecar.store.postgres.database import PostgresDatabase
 from sidecar.store.postgres.session import Guess, PostgresSession
 from sidecar.store.sql.batch import Accept, Exchange, Request
@@ -26,20 +25,16 @@ MAX_PAUSE = 64
 
 
 def is_ordinary(request: Request) -> bool:
-    if isinstance(request, Accept):
-        admission = request.admission
-        if not admission.claims or any(each.lane for each in admission.deliveries):
-            return False
-    elif not isinstance(request, Exchange) or request.lease:
+    if isinstance(request, Accept) and request.admission.claims:
+        changes = request.admission.changes
+        for delivery in request.admission.deliveries:
+            if delivery.lane:
+                return False
+    elif isinstance(request, Exchange) and not request.lease:
+        changes = request.changes
+    else:
         return False
-    changes = _changes(request)
     return not (changes and any(change.delivery.lane for change in changes))
-
-
-def _changes(request: Request) -> Sequence[Change]:
-    if isinstance(request, Accept):
-        return request.admission.changes
-    return request.changes if isinstance(request, Exchange) else ()
 
 
 class Guesser:
@@ -60,38 +55,42 @@ class Guesser:
         return results
 
     async def _try(self, requests: Sequence[Request], session: PostgresSession) -> list[Any] | None:
-        found, guess = _guess(requests, _local_time() + self._clock_offset)
+        found, guess, events = _guess(requests, _local_time() + self._clock_offset)
         plan = Plan(found)
         results = [request.decide(plan) for request in requests]
-        written, now = await session.write_if(guess, plan.writes(), found.now)
+        writes = plan.writes()
+        if len(writes.events) < events:  # The server checks only the claims that are written.
+            return None
+        written, now = await session.write_if(guess, writes, found.now)
         self._clock_offset = now - _local_time() - 1
         return results if written else None
 
 
-def _guess(requests: Sequence[Request], now: int) -> tuple[Found, Guess]:
-    found, guess = Found(now), Guess()
+def _guess(requests: Sequence[Request], now: int) -> tuple[Found, Guess, int]:
+    """Also counts the new events."""
+    found, guess, events = Found(now), Guess(), 0
     rooms: dict[Place, tuple[int, int, int]] = {}
     for request in requests:
         queue = request.queue
         if isinstance(request, Accept):
-            admission = request.admission
+            admission, events = request.admission, events + 1
+            changes = admission.changes
             if admission.lease:  # Nothing else depends on a pause.
                 guess.queues.add(queue)
-            for key in admission.claims:
-                guess.free_claims.add((queue, key))
             first, count, cap = admission.deliveries[0], len(admission.deliveries), admission.backlog
-            events, size, footprint = rooms.get((queue, first.account), (UNLIMITED,) * 3)
+            deliveries, size, footprint = rooms.get((queue, first.account), (UNLIMITED,) * 3)
             rooms[queue, first.account] = (
-                min(events, cap.events) - count,
+                min(deliveries, cap.events) - count,
                 min(size, cap.bytes) - count * first.size,
                 min(footprint, request.allowance) - count * (first.size + DELIVERY_OVERHEAD),
             )
-        for change in _changes(request):
-            place = queue, change.delivery.key
-            found.deliveries[place] = replace(change.delivery, state="delivering"), now, None
-            guess.leases[place] = change.delivery.revision
+        else:
+            changes = request.changes if isinstance(request, Exchange) else ()
+        for change in changes:
+            leased = replace(change.delivery, state="delivering")
+            found.deliveries[queue, leased.key] = leased, now, None
     guess.rooms = [(*place, *room) for place, room in rooms.items()]
-    return found, guess
+    return found, guess, events
 
 
 def _local_time() -> int:

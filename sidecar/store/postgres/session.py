@@ -55,7 +55,7 @@ _DUE = "SELECT * FROM main.read_due($1, $2)"
 _WRITE_BATCH = f"main.write_batch({', '.join(f'${number}' for number in range(1, 15))})"
 _WRITE = f"SELECT {_WRITE_BATCH}"
 _WRITE_IF = (
-    f"SELECT CASE WHEN main.is_as_guessed($15, $16, $17, $18, $19, {DELIVERY_OVERHEAD}, $14) "
+    f"SELECT CASE WHEN main.is_as_guessed($15, $16, $4, $6, $17, {DELIVERY_OVERHEAD}, $14) "
     f"THEN {_WRITE_BATCH} END IS NOT NULL, main.now_ms(), {_DURABLE}"
 )
 _ENVELOPES = (
@@ -68,11 +68,10 @@ _ITEM_TYPES = {str: "text", bytes: "bytea", int: "bigint"}
 
 @dataclass(slots=True)
 class Guess:
+    """What a batch takes for granted, besides that its claims are free and its leases hold."""
+
     queues: set[str] = field(default_factory=set)
     """None of them is paused."""
-    free_claims: set[tuple[str, bytes]] = field(default_factory=set)
-    leases: dict[Place, int] = field(default_factory=dict)
-    """Each is `delivering`, with that revision."""
     rooms: list[tuple[str, str, int, int, int]] = field(default_factory=list)
     """Queue and account, and the most events, bytes and footprint that its backlog has."""
 
@@ -203,16 +202,9 @@ class PostgresSession:
 
     async def write_if(self, guess: Guess, writes: Writes, now: int) -> tuple[bool, int]:
         """A transaction of its own. Returns whether the guess was right, and the server's time."""
-        call = self._write(
-            _WRITE_IF,
-            writes,
-            now,
-            self._lock_numbers([queue.encode() + key for queue, key in guess.free_claims]),
-            list(guess.queues),
-            list(guess.free_claims),
-            sorted([(*place, revision) for place, revision in guess.leases.items()]),
-            guess.rooms,
-        )
+        locks = self._lock_numbers([queue.encode() + key for queue, key, _, _ in writes.claims])
+        writes.changed.sort()  # They are locked in this order.
+        call = self._write(_WRITE_IF, writes, now, locks, list(guess.queues), guess.rooms)
         [(written, now, _)] = await self._connection.confirmed(call, self._timeout)
         self.stored += written * len(writes.events)
         return written, now

@@ -5,6 +5,7 @@ import contextlib
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import asyncpg
@@ -18,7 +19,7 @@ from sidecar.store.postgres.guess import Guesser, is_ordinary
 from sidecar.store.postgres.session import PostgresSession
 from sidecar.store.postgres.setup import read_birth, read_risk
 from sidecar.store.postgres.tally import delete_old_tallies
-from sidecar.store.sql.batch import Request
+from sidecar.store.sql.batch import Accept, Request
 from sidecar.store.sql.store import SqlStore
 from sidecar.store.usage import Room
 
@@ -35,15 +36,17 @@ class PostgresStore(SqlStore):
         self.identity = f"{settings.name} {sorted(settings.hosts)} {settings.database}"
         self._health = Health(volatile_allowed=settings.allow_volatile)
         self._born: object = None
-        self._guesser = Guesser(self.database)
-        self._ordinary = Batcher(self._run_ordinary)
+        self._events = Batcher(partial(self._run_ordinary, Guesser(self.database)))
+        self._results = Batcher(partial(self._run_ordinary, Guesser(self.database)))
 
     def submit(self, request: Request, rows: int = 1, size: int = 0) -> asyncio.Future[Any]:
-        """Ordinary requests have batches of their own, which go beside the others."""
-        return (self._ordinary if is_ordinary(request) else self._batcher).submit(request, rows, size)
+        """New events, results and all else have batches of their own, so that none waits for another kind."""
+        if not is_ordinary(request):
+            return self._batcher.submit(request, rows, size)
+        return (self._events if isinstance(request, Accept) else self._results).submit(request, rows, size)
 
-    async def _run_ordinary(self, requests: list[Request]) -> list[Any]:
-        return await self._guesser.write(requests) or await self._run(requests)
+    async def _run_ordinary(self, guesser: Guesser, requests: list[Request]) -> list[Any]:
+        return await guesser.write(requests) or await self._run(requests)
 
     def use_login(self, settings: StoreSettings) -> None:
         assert isinstance(settings, PostgresSettings)

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from msgspec.structs import replace
 
 from sidecar.domain.events import Delivery, Event, Group, State
+from sidecar.domain.regrouping import regroup
 from sidecar.domain.storage import Retention
 from sidecar.store.contract import Admission, Admitted, Change, Exchanged, Lease, Leased, Queue, Stats
 from sidecar.store.sealing.seals import Seals
@@ -35,6 +36,7 @@ class SealedQueue(Queue):
         return self.inner.accept(self._sealed(admission))
 
     async def _accept_in_steps(self, admission: Admission) -> Admitted:
+        await regroup()
         is_large = len(admission.event.body) > THREAD_BYTES
         sealed = await asyncio.to_thread(self._sealed, admission) if is_large else self._sealed(admission)
         admitted = await self.inner.accept(sealed)

@@ -210,13 +210,16 @@ class Plan:
                 self._changed[queue, row.delivery.key] = row
 
     def _count(self, place: Place, old: Delivery | None, new: Delivery | None) -> None:
-        for delivery, sign in ((old, -1), (new, 1)):
-            if delivery is not None:
-                amounts = self._amounts[place[0], delivery.account, delivery.state]
-                amounts[0] += sign
-                amounts[1] += sign * delivery.size
-                if delivery.account:
-                    self._entries[place] = self._entries.get(place, (old,))[0], new
+        if old is not None:
+            amounts = self._amounts[place[0], old.account, old.state]
+            amounts[0] -= 1
+            amounts[1] -= old.size
+        if new is not None:
+            amounts = self._amounts[place[0], new.account, new.state]
+            amounts[0] += 1
+            amounts[1] += new.size
+        if (old and old.account) or (new and new.account):
+            self._entries[place] = self._entries.get(place, (old,))[0], new
 
     def _is_leased(self, delivery: Delivery) -> bool:
         """Nearly every lease ends in a result, so its account needs no turn for it until it has run out."""
