@@ -6,13 +6,14 @@ import shutil
 import signal
 import time
 
+import asyncpg
 import pytest
 
 from harness.disk import Disk
 from harness.waiting import until
 from sidecar.store.contract import StoreRefused, StoreUnavailable
 from sidecar.store.postgres import database
-from tests.support.queues import admission, counts, lease, put
+from tests.support.queues import admission, counts, lease, move, put
 from tests.support.traffic import Traffic
 
 pytestmark = pytest.mark.slow
@@ -254,6 +255,41 @@ async def test_a_distant_server_takes_events_although_its_login_outlasts_a_write
             return None
 
     await until(stored)
+
+
+async def test_other_work_leaves_a_connection_to_new_events_while_a_login_is_slow(
+    shared_postgres, store_on, monkeypatch
+):
+    store = store_on(shared_postgres.url)
+    await put(store.queue("shop"), b"first")
+    may_go_on, connect = asyncio.Event(), database.connect
+
+    async def slow_login(*arguments):
+        await may_go_on.wait()
+        return await connect(*arguments)
+
+    monkeypatch.setattr(database, "connect", slow_login)
+    chore = asyncio.create_task(store.database.read(lambda _: may_go_on.wait()))
+
+    await put(store.queue("shop"), b"second")
+
+    may_go_on.set()
+    assert await chore
+    assert (await store.queue("shop").stats()).counts["pending"] == 2
+
+
+async def test_a_login_learns_every_type_in_one_step(shared_postgres, store_on, monkeypatch):
+    await store_on(shared_postgres.url).check()  # It makes the schema.
+    steps, introspect = [], asyncpg.Connection._introspect_types
+    monkeypatch.setattr(
+        asyncpg.Connection, "_introspect_types", lambda *each: (steps.append(each[0]), introspect(*each))[1]
+    )
+    queue = store_on(shared_postgres.url).queue("shop")
+
+    await put(queue, b"first")
+    assert await move(queue, (await lease(queue))[0], "delivered")
+
+    assert steps and len(steps) == len(set(steps))
 
 
 async def test_a_large_event_has_time_to_travel(shared_postgres, relay_to, store_on):

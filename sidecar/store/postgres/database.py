@@ -33,23 +33,25 @@ class PostgresDatabase:
         self._hosts = list(settings.hosts)
         self._pool = Pool(self._connect)
         # Slow searches have connections of their own, and so hold up no event.
-        self._prompt, self._patient = asyncio.Semaphore(5), asyncio.Semaphore(2)
+        self._urgent, self._prompt, self._patient = map(asyncio.Semaphore, (2, 4, 2))
 
     async def read(self, job: Job[Result], *, prompt: bool = False) -> Result:
         if prompt:
             return await self._run(job, self._prompt, PROMPT_TIMEOUT)
         return await self._run(job, self._patient, PATIENT_TIMEOUT)
 
-    async def write(self, job: Job[Result]) -> Result:
+    async def write(self, job: Job[Result], *, urgent: bool = False) -> Result:
+        """An `urgent` one stores new events, and a connection is kept free for those."""
+
         async def transact(session: PostgresSession) -> Result:
             await session.begin()
             result = await job(session)
             await session.commit()
             return result
 
-        return await self.write_at_once(transact)
+        return await self.write_at_once(transact, urgent=urgent)
 
-    async def write_at_once(self, job: Job[Result]) -> Result:
+    async def write_at_once(self, job: Job[Result], *, urgent: bool) -> Result:
         """For a job that sees to its own transaction."""
 
         async def counted(session: PostgresSession) -> Result:
@@ -59,7 +61,7 @@ class PostgresDatabase:
 
         while True:
             try:
-                return await self._run(counted, self._prompt, PROMPT_TIMEOUT)
+                return await self._run(counted, self._urgent if urgent else self._prompt, PROMPT_TIMEOUT)
             except _Deadlock:
                 continue
             except StoreUnavailable as error:
@@ -78,7 +80,7 @@ class PostgresDatabase:
         connection = None
         try:
             async with asyncio.timeout(seconds) as wait, slots:
-                connection = await self._pool.take()
+                connection = await self._pool.take(urgent=slots is self._urgent)
                 wait.reschedule(None)
                 result = await job(PostgresSession(connection, self.settings.name, seconds, self.tally.name))
         except BaseException as error:

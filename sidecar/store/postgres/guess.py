@@ -44,12 +44,12 @@ class Guesser:
         """From this host's clock to the server's, in milliseconds. It errs towards early, by half a round trip."""
         self._pause = self._left = 0
 
-    async def write(self, requests: Sequence[Request]) -> list[Any] | None:
+    async def write(self, requests: Sequence[Request], *, urgent: bool) -> list[Any] | None:
         """Returns None if nothing was written. All the requests are ordinary."""
         if self._left:
             self._left -= 1
             return None
-        results = await self._database.write_at_once(partial(self._try, requests))
+        results = await self._database.write_at_once(partial(self._try, requests), urgent=urgent)
         self._left = 0 if results else self._pause
         self._pause = self._pause // 2 if results else min(2 * self._pause + 1, MAX_PAUSE)
         return results

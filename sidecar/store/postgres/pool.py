@@ -17,35 +17,43 @@ class Pool:
     def __init__(self, connect: Callable[[], Awaitable[Connection]]) -> None:
         self._connect = connect
         self._idle: deque[Connection] = deque()
-        self._lent: set[Connection] = set()
+        self._lent: dict[Connection, bool] = {}
+        """And whether to an urgent job."""
+        self._expects_urgent = False
         self._changed = asyncio.Event()
         self._opening: asyncio.Task[None] | None = None
         self._failed_at = -math.inf
+        """When the last login ended, if it failed."""
         self._closing: set[asyncio.Task[None]] = set()
 
-    async def take(self) -> Connection:
+    async def take(self, *, urgent: bool = False) -> Connection:
         """While others are in use it waits for one of those too, since the server may allow no more."""
+        self._expects_urgent |= urgent
         opening = None
         while True:
             # They take turns, so that none is idle for long enough to be forgotten by a firewall.
-            while self._idle:
+            while len(self._idle) > (0 if urgent else self._kept_back()):
                 if not (connection := self._idle.popleft()).raw.is_closed():
-                    self._lent.add(connection)
+                    self._lent[connection] = urgent
                     return connection
-            if opening and opening.done() and not self._lent:
+            if opening and opening.done() and not (self._lent or self._idle):
                 opening.result()
-            if not self._lent or time.monotonic() - self._failed_at > RETRY_SECONDS:
+            if not (self._lent or self._idle) or time.monotonic() - self._failed_at > RETRY_SECONDS:
                 opening = self._open()
             self._changed.clear()
             await self._changed.wait()
+
+    def _kept_back(self) -> int:
+        """On a slow link, a login or a lease takes longer than a new event may wait."""
+        can_grow = self._failed_at == -math.inf
+        return int(self._expects_urgent and can_grow and not any(self._lent.values()))
 
     def _open(self) -> asyncio.Task[None]:
         async def add() -> None:
             self._idle.append(await self._connect())
 
         def note_end(task: asyncio.Task[None]) -> None:
-            if task.cancelled() or task.exception():
-                self._failed_at = time.monotonic()
+            self._failed_at = time.monotonic() if task.cancelled() or task.exception() else -math.inf
             self._changed.set()
 
         if self._opening is None or self._opening.done():
@@ -54,12 +62,12 @@ class Pool:
         return self._opening
 
     def give_back(self, connection: Connection) -> None:
-        self._lent.remove(connection)
+        del self._lent[connection]
         self._idle.append(connection)
         self._changed.set()
 
     def discard(self, connection: Connection) -> None:
-        self._lent.discard(connection)
+        self._lent.pop(connection, None)
         self._changed.set()
         task = asyncio.create_task(connection.close())
         self._closing.add(task)

@@ -58,6 +58,14 @@ _WRITE_IF = (
     f"SELECT CASE WHEN main.is_as_guessed($15, $16, $4, $6, $17, {DELIVERY_OVERHEAD}, $14) "
     f"THEN {_WRITE_BATCH} END IS NOT NULL, main.now_ms(), {_DURABLE}"
 )
+_ROW_TYPES = (
+    *("place", "claim_place", "lane_part", "due_query", "entry", "turn", "room", "amounts"),
+    *("events", "terms", "claims", "deliveries", "by_account", "targets"),
+)
+# Each statement that has new types costs seven round trips, so this one has them all.
+_ALL_TYPES = (
+    f"SELECT NULL::bigint[], NULL::bytea[], {', '.join(f'NULL::main.{name}[]' for name in _ROW_TYPES)}"
+)
 _ENVELOPES = (
     "SELECT e.* FROM unnest($1::text[], $2::text[]) w (queue, id), "
     "LATERAL (SELECT * FROM main.events e WHERE e.queue = w.queue AND e.id = w.id LIMIT 1) e"
@@ -107,8 +115,7 @@ class PostgresSession:
     async def learn_types(self) -> None:
         """asyncpg turns `jit` off and on again for that, which outside a transaction could reach another's session."""
         await self.begin()
-        for sql in (_READ, _DUE, _WRITE, _WRITE_IF):
-            await self._connection.statement(_translated(sql, self._schema), self._timeout)
+        await self._connection.statement(_translated(_ALL_TYPES, self._schema), self._timeout)
         await self.commit()
 
     async def query(self, sql: str, *arguments: object) -> Sequence[Any]:

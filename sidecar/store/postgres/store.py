@@ -19,7 +19,7 @@ from sidecar.store.postgres.guess import Guesser, is_ordinary
 from sidecar.store.postgres.session import PostgresSession
 from sidecar.store.postgres.setup import read_birth, read_risk
 from sidecar.store.postgres.tally import delete_old_tallies
-from sidecar.store.sql.batch import Accept, Request
+from sidecar.store.sql.batch import Accept, Request, run_batch
 from sidecar.store.sql.store import SqlStore
 from sidecar.store.usage import Room
 
@@ -46,7 +46,10 @@ class PostgresStore(SqlStore):
         return (self._events if isinstance(request, Accept) else self._results).submit(request, rows, size)
 
     async def _run_ordinary(self, guesser: Guesser, requests: list[Request]) -> list[Any]:
-        return await guesser.write(requests) or await self._run(requests)
+        return await guesser.write(requests, urgent=_has_events(requests)) or await self._run(requests)
+
+    async def _run(self, requests: list[Request]) -> list[Any]:
+        return await self.database.write(partial(run_batch, requests), urgent=_has_events(requests))
 
     def use_login(self, settings: StoreSettings) -> None:
         assert isinstance(settings, PostgresSettings)
@@ -108,3 +111,7 @@ class PostgresStore(SqlStore):
 
     async def close(self) -> None:
         await self.database.close()
+
+
+def _has_events(requests: list[Request]) -> bool:
+    return any(isinstance(request, Accept) for request in requests)
