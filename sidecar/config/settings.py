@@ -132,10 +132,10 @@ class Route:
     """0 if the route may be silent."""
 
     @property
-    def tokens(self) -> tuple[str, ...]:
-        """Its secrets, if requests carry one as it is. That is not stored, so nothing shows who sent an event."""
+    def proof_secrets(self) -> tuple[str, ...]:
+        """Its secrets, if a stored request does not show who sent its body: a token is not stored."""
         sends_token = any(signature.is_token for signature in self.scheme.signatures)
-        return tuple(self.verifier.credentials.secrets) if sends_token else ()
+        return tuple(self.verifier.credentials.secrets) if sends_token or not self.scheme.signs_body else ()
 
     @property
     def has_tenant_keys(self) -> bool:

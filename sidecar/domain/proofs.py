@@ -1,4 +1,4 @@
-"""Shows that the gateway stored an event which bears no signature: a message, or a request with a token.
+"""Shows that the gateway stored an event whose body bears no signature, such as a message or a request with a token.
 
 Once there is an `encryption_key`, an event that was stored without one is delivered only with such proof, or with
 its provider's signature.

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from aiohttp import HttpVersion11, web
 
-from sidecar.domain.regrouping import regroup
 from sidecar.schemes import Reply
 
 _VARYING = ("forwarded", "handshake")
@@ -47,7 +46,6 @@ class _Prepared(web.StreamResponse):
         return True
 
     async def prepare(self, request: web.BaseRequest) -> None:
-        await regroup()
         await request.writer.write_eof(self._wire)
 
     async def write_eof(self, data: bytes = b"") -> None:

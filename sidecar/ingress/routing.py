@@ -45,11 +45,11 @@ class ServedRoute:
         """Costly checks run one at a time, so that other routes are served in between."""
         self.allowed = None if route.allow_ips is None else AddressSet(route.allow_ips)
         self.rate = Bucket(route.rate_limit, route.rate_limit) if route.rate_limit else None
-        self._tokens = route.tokens
+        self._proof_secrets = route.proof_secrets
 
     def to_store(self, event: Event, deliveries: Sequence[Delivery], claims: tuple[bytes, ...]) -> Event:
         event = replace(event, targets=tuple([delivery.target for delivery in deliveries]), claims=claims)
-        return with_proof(event, self._tokens[0]) if self._tokens else event
+        return with_proof(event, self._proof_secrets[0]) if self._proof_secrets else event
 
 
 Sharing = list[ServedRoute]

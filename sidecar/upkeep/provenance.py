@@ -28,6 +28,8 @@ def examine(event: Event, settings: Settings, documents: Mapping[str, bytes]) ->
     route = settings.routes.get(event.route)
     if route is None or any(name.lower().startswith("sidecar-") for name, _ in event.headers):
         return event
+    if route.proof_secrets and not route.scheme.signs_body:
+        return event  # Its signature would hold for another body too.
     verdict = route.verifier.inspect(Request.of(event), event.received_at / 1000, documents)
     if isinstance(verdict, Verified) and event.tenant in ("", verdict.tenant_is_proven and verdict.tenant):
         return replace(event, unproven=False, type=verdict.type, key_hint=verdict.key_hint)
@@ -59,4 +61,4 @@ def with_missing_proof(event: Event, settings: Settings) -> Event:
 def _proof_secrets(event: Event, settings: Settings) -> tuple[str, ...]:
     if event.route == OUTBOUND:
         return settings.outbound.encryption_keys if settings.outbound else ()
-    return settings.routes[event.route].tokens if event.route in settings.routes else ()
+    return settings.routes[event.route].proof_secrets if event.route in settings.routes else ()

@@ -13,11 +13,12 @@ from sidecar.domain.events import Delivery, new_id
 from sidecar.domain.storage import Backlog
 from sidecar.operations.selection import now_ms
 from sidecar.store.contract import OUTBOUND, Admission
+from sidecar.store.sealing.store import SealedStore
 from tests.history.support import NEW_KEY, OLD_KEY, configure, files_with, found, listed, reload, restart
 from tests.operations import scenes
 from tests.operations.scenes import kill, outbound, printed
 from tests.operations.visitor import Visitor
-from tests.support import stripe_events
+from tests.support import providers, stripe_events
 
 ROUTES = {
     "stripe": stripe_events.route(),
@@ -99,12 +100,10 @@ async def test_what_came_before_the_key_is_delivered_found_and_sealed(start, app
     assert all(b"Private" in received.body for received in await app.wait_for(12))
 
 
-async def forge(store, model, **changes):
+async def forge(store, model, at=None):
     """As someone would who can write to the store, and has read an event from before the key."""
-    at = now_ms() - 86_400_000
-    event = replace(
-        model, id=new_id(at), received_at=at, body=model.body.replace(b"Genuine", b"Forged!"), **changes
-    )
+    at = at or now_ms() - 86_400_000
+    event = replace(model, id=new_id(at), received_at=at, body=model.body.replace(b"Genuine", b"Forged!"))
     delivery = Delivery(event.id, event.targets[0], "pending", len(event.body))
     account = (
         {"account": (await store.queue(OUTBOUND).scan(None, limit=1))[0].account}
@@ -149,6 +148,24 @@ async def test_a_writer_to_the_store_gets_nothing_signed_whatever_it_deletes(sta
 
     await gateway.command("events", "replay", "--reason", "unsealed", "--yes")
     assert all(b"Forged!" in received.body for received in (await app.wait_for(6))[3:])
+
+
+@pytest.mark.parametrize("name", ["mailgun", "adyen"])
+async def test_a_signature_that_leaves_the_body_open_vouches_for_no_other(name, start_gateway, app):
+    gateway = await start_gateway(routes={name: providers.route(name)})
+    await gateway.command("pause", name)
+    await providers.post(gateway, name)
+    await restart(gateway, encryption_key=OLD_KEY)
+    async with gateway.store() as store:
+        queue = store.queue(name)
+        [genuine] = await queue.scan(None, limit=9)
+        [model] = await SealedStore(store, [OLD_KEY]).queue(name).events([genuine.id])
+        await forge(store, replace(model, body=b'{"added": "Genuine",' + model.body[1:]), model.received_at)
+    await gateway.command("resume", name)
+
+    await gateway.wait_state("held", 1)
+    await gateway.wait_state("delivered", 1)
+    assert [received.headers["Sidecar-Id"] for received in app.received] == [genuine.id]
 
 
 async def test_a_sealed_event_cannot_be_sent_to_another_target(start_admin, app):

@@ -322,6 +322,11 @@ class Scheme:
         container = Selector("form", self.json_field) if inner else selector
         return all(each.covers(selector) or each.covers(container) for each in self.trusted)
 
+    @property
+    def signs_body(self) -> bool:
+        """All of it, whichever of the signatures a request comes with."""
+        return all(each.covers(Selector("body", "*")) for each in self.trusted)
+
     def registering(self, options: Mapping[str, str]) -> bool:
         """Whether a route is waiting for the provider to offer its secret, and so may lack one."""
         return options.get("registering") == "true" and any(each.offers_secret for each in self.handshakes)

@@ -7,14 +7,12 @@ the time of arrival: writes go to the newest, which is small, and a search looks
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from sidecar.domain.events import Event, first_id_at, time_of
 from sidecar.store.sql.plan import term_number, term_rows
 from sidecar.store.sql.session import LAST_TEXT, Database, Session
 
 SEGMENT_TERMS = 65_536
-SLICES = 128
 SAMPLE = 16
 SWEEP_TERMS = 2048
 SEGMENTS_AT_A_TIME = 16
@@ -69,17 +67,10 @@ class TermIndex:
         await self._sweep_next()
 
     async def _open_segment_if_full(self) -> None:
-        async def measure(low: int, high: int) -> Any:
-            sql = (
-                "SELECT count(*), max(id) FROM main.terms "
-                "WHERE segment = (SELECT max(first) FROM main.segments) AND term BETWEEN $1 AND $2"
-            )
-            return (await self._database.read(lambda session: session.query(sql, low, high)))[0]
-
-        # Terms are random, so a slice of them tells whether counting them all is worth while.
-        if (await measure(0, _HIGHEST // (SLICES // 2)))[0] < SEGMENT_TERMS // SLICES:
-            return
-        count, last = await measure(_LOWEST, _HIGHEST)
+        sql = (
+            "SELECT count(*), max(id) FROM main.terms WHERE segment = (SELECT max(first) FROM main.segments)"
+        )
+        [(count, last)] = await self._database.read(lambda session: session.query(sql))
         if count >= SEGMENT_TERMS:
             insert = "INSERT INTO main.segments VALUES ($1) ON CONFLICT DO NOTHING"
             await self._database.write(lambda session: session.query(insert, time_of(last) + 1))
