@@ -65,7 +65,8 @@ class Exercise:
         this.alarms = sum([gateway.has_raised_alarm() for gateway in site.gateways])
         print(
             f"{time.strftime('%X')} {site.store}: {fault.name}, recovered in {this.recovery:.1f} s, "
-            f"{this.repeated} repeated, {len(this.unforced)} refused without need",
+            f"{this.repeated} repeated, {len(this.unforced)} refused without need, "
+            f"the bystander waited up to {this.bystander_delay:.1f} s",
             file=sys.stderr,
         )
 

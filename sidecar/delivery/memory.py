@@ -25,6 +25,7 @@ ROOM_WAIT = 5.0
 ALLOWANCE_PER_EVENT = 64 * KIB
 LEAST_ALLOWANCE, FIRST_ALLOWANCE = 16 * KIB, 256 * KIB
 SLOW_LEASE_SECONDS = 1.0
+"""Beyond what a lease takes that brings next to nothing."""
 
 
 class _Pool:
@@ -71,6 +72,7 @@ class MemoryBudget:
     def __init__(self) -> None:
         self._free = LEASED_BYTES
         self._allowance = FIRST_ALLOWANCE
+        self._bare_lease_seconds = 0.0
         self._classes = [(largest, _Pool(room)) for largest, room in CLASSES]
         self._reading = _Pool(READING_BYTES)
 
@@ -84,8 +86,11 @@ class MemoryBudget:
         """Keeps what the lease brought along, until each event is given to `release`."""
         brought = sum([each.delivery.size for each in leased if each.event])
         self._free += reserved - brought
-        # A lease whose reply comes too late spends attempts, and a read does not. So a slow link gets short replies.
-        if seconds > SLOW_LEASE_SECONDS:
+        if leased and brought <= LEAST_ALLOWANCE:
+            self._bare_lease_seconds = min(seconds, 2 * SLOW_LEASE_SECONDS)
+        # A lease whose reply comes too late spends attempts, and a read does not. So a narrow link gets short replies.
+        # On one that is only long, reading each event apart would cost a round trip.
+        if seconds > self._bare_lease_seconds + SLOW_LEASE_SECONDS:
             self._allowance = max(self._allowance // 2, LEAST_ALLOWANCE)
         else:
             self._allowance = max(self._allowance, 2 * brought, min(2 * self._allowance, FIRST_ALLOWANCE))

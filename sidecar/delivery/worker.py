@@ -25,6 +25,8 @@ RENEW_AFTER = 4.0
 ABANDON_AFTER = LEASE_SECONDS - 2
 STORE_RETRY_SECONDS = 0.25
 MOST_RIDERS = 2
+DISTANT_LEASE_SECONDS = 0.02
+"""Where a lease takes longer, the next waits a quarter of that time for more slots to come free."""
 
 
 class _Flight(msgspec.Struct, eq=False):
@@ -68,7 +70,7 @@ class Worker:
         self._results: dict[str, Change] = {}
         """By event, until the store has confirmed them."""
         self._timer: asyncio.TimerHandle | None = None
-        self._timer_at = 0.0
+        self._timer_at = self._lease_seconds = 0.0
 
     @property
     def attempting(self) -> bool:
@@ -172,6 +174,8 @@ class Worker:
             self._step_wanted |= self._due and not self.prefetch.held
 
     async def _ask_for_work(self) -> None:
+        if self._flights and self.has_backlog and self._lease_seconds > DISTANT_LEASE_SECONDS:
+            await asyncio.wait(self._flights.values(), timeout=min(self._lease_seconds, POLL_SECONDS) / 4)
         sender = await self.config.sender(self._target) if self.leasing else None
         grant = None
         if sender:
@@ -204,7 +208,8 @@ class Worker:
                 self._start(each, sender, grant, started)
         finally:
             self._is_asking = False
-            self._memory.settle(lease.bytes, leased, time.monotonic() - started)
+            self._lease_seconds = time.monotonic() - started
+            self._memory.settle(lease.bytes, leased, self._lease_seconds)
             if grant.count:
                 sender.give_back(grant)
         self.has_backlog = exchanged.next_due == 0

@@ -29,6 +29,11 @@ class Batcher(Generic[Item, Result]):
         self._task: asyncio.Task[None] | None = None
         self._last_length = 0
 
+    @property
+    def load(self) -> int:
+        """The items that are being written, or wait."""
+        return self._last_length + len(self._waiting)
+
     def submit(self, item: Item, rows: int = 1, size: int = 0) -> asyncio.Future[Result]:
         if self._task is None:
             self._task = asyncio.create_task(self._drain())

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import asyncpg
 
@@ -21,7 +21,12 @@ Job = Callable[[PostgresSession], Awaitable[Result]]
 PROMPT_TIMEOUT = 1.5
 """For each statement that a request waits for. It leaves time to answer a provider within two seconds."""
 PATIENT_TIMEOUT = 10.0
+LEASE_TIMEOUT = 5.0
+"""No provider waits for a lease, and one whose reply is lost spends an attempt."""
+LEASES_AT_ONCE = 2
 CLOSE_SECONDS = 0.5
+
+Work = Literal["events", "leases", "prompt", "patient"]
 
 
 class PostgresDatabase:
@@ -32,26 +37,23 @@ class PostgresDatabase:
         """Set until the server has shown that its disk has room."""
         self._hosts = list(settings.hosts)
         self._pool = Pool(self._connect)
-        # Slow searches have connections of their own, and so hold up no event.
-        self._urgent, self._prompt, self._patient = map(asyncio.Semaphore, (2, 4, 2))
+        # Each kind has connections of its own, so that no search or backlog holds up an event.
+        most: dict[Work, int] = {"events": 2, "leases": LEASES_AT_ONCE, "prompt": 4, "patient": 2}
+        self._slots = {work: asyncio.Semaphore(count) for work, count in most.items()}
 
     async def read(self, job: Job[Result], *, prompt: bool = False) -> Result:
-        if prompt:
-            return await self._run(job, self._prompt, PROMPT_TIMEOUT)
-        return await self._run(job, self._patient, PATIENT_TIMEOUT)
+        return await self._run(job, "prompt" if prompt else "patient")
 
-    async def write(self, job: Job[Result], *, urgent: bool = False) -> Result:
-        """An `urgent` one stores new events, and a connection is kept free for those."""
-
+    async def write(self, job: Job[Result], work: Work = "prompt") -> Result:
         async def transact(session: PostgresSession) -> Result:
             await session.begin()
             result = await job(session)
             await session.commit()
             return result
 
-        return await self.write_at_once(transact, urgent=urgent)
+        return await self.write_at_once(transact, work)
 
-    async def write_at_once(self, job: Job[Result], *, urgent: bool) -> Result:
+    async def write_at_once(self, job: Job[Result], work: Work) -> Result:
         """For a job that sees to its own transaction."""
 
         async def counted(session: PostgresSession) -> Result:
@@ -61,7 +63,7 @@ class PostgresDatabase:
 
         while True:
             try:
-                return await self._run(counted, self._urgent if urgent else self._prompt, PROMPT_TIMEOUT)
+                return await self._run(counted, work)
             except _Deadlock:
                 continue
             except StoreUnavailable as error:
@@ -76,11 +78,14 @@ class PostgresDatabase:
         """A first login can take longer than a write may."""
         self._pool.give_back(await self._pool.take())
 
-    async def _run(self, job: Job[Result], slots: asyncio.Semaphore, seconds: float) -> Result:
+    async def _run(self, job: Job[Result], work: Work) -> Result:
         connection = None
+        seconds = (
+            PATIENT_TIMEOUT if work == "patient" else LEASE_TIMEOUT if work == "leases" else PROMPT_TIMEOUT
+        )
         try:
-            async with asyncio.timeout(seconds) as wait, slots:
-                connection = await self._pool.take(urgent=slots is self._urgent)
+            async with asyncio.timeout(seconds) as wait, self._slots[work]:
+                connection = await self._pool.take(urgent=work == "events")
                 wait.reschedule(None)
                 result = await job(PostgresSession(connection, self.settings.name, seconds, self.tally.name))
         except BaseException as error:

@@ -13,7 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sidecar.domain.storage import UNLIMITED
-from sidecar.store.postgres.database import PostgresDatabase
+from sidecar.store.postgres.database import PostgresDatabase, Work
 from sidecar.store.postgres.session import Guess, PostgresSession
 from sidecar.store.sql.batch import Accept, Exchange, Request
 from sidecar.store.sql.plan import Plan
@@ -44,12 +44,12 @@ class Guesser:
         """From this host's clock to the server's, in milliseconds. It errs towards early, by half a round trip."""
         self._pause = self._left = 0
 
-    async def write(self, requests: Sequence[Request], *, urgent: bool) -> list[Any] | None:
+    async def write(self, requests: Sequence[Request], work: Work) -> list[Any] | None:
         """Returns None if nothing was written. All the requests are ordinary."""
         if self._left:
             self._left -= 1
             return None
-        results = await self._database.write_at_once(partial(self._try, requests), urgent=urgent)
+        results = await self._database.write_at_once(partial(self._try, requests), work)
         self._left = 0 if results else self._pause
         self._pause = self._pause // 2 if results else min(2 * self._pause + 1, MAX_PAUSE)
         return results

@@ -14,12 +14,12 @@ from sidecar.domain.storage import PostgresSettings, StoreSettings
 from sidecar.store.batcher import Batcher
 from sidecar.store.contract import Queue, StoreRefused, StoreUnavailable
 from sidecar.store.health import CAME_BACK_EMPTY, Health
-from sidecar.store.postgres.database import PostgresDatabase
+from sidecar.store.postgres.database import LEASES_AT_ONCE, PostgresDatabase, Work
 from sidecar.store.postgres.guess import Guesser, is_ordinary
 from sidecar.store.postgres.session import PostgresSession
 from sidecar.store.postgres.setup import read_birth, read_risk
 from sidecar.store.postgres.tally import delete_old_tallies
-from sidecar.store.sql.batch import Accept, Request, run_batch
+from sidecar.store.sql.batch import Accept, Exchange, Request, run_batch
 from sidecar.store.sql.store import SqlStore
 from sidecar.store.usage import Room
 
@@ -38,18 +38,24 @@ class PostgresStore(SqlStore):
         self._born: object = None
         self._events = Batcher(partial(self._run_ordinary, Guesser(self.database)))
         self._results = Batcher(partial(self._run_ordinary, Guesser(self.database)))
+        self._leases = [Batcher(self._run) for _ in range(LEASES_AT_ONCE)]
 
     def submit(self, request: Request, rows: int = 1, size: int = 0) -> asyncio.Future[Any]:
-        """New events, results and all else have batches of their own, so that none waits for another kind."""
-        if not is_ordinary(request):
-            return self._batcher.submit(request, rows, size)
-        return (self._events if isinstance(request, Accept) else self._results).submit(request, rows, size)
+        """New events, results, leases and all else have batches of their own, so that none waits for another kind."""
+        if is_ordinary(request):
+            batcher = self._events if isinstance(request, Accept) else self._results
+        elif _is_lease(request):
+            # A batch of leases takes seven round trips, which one route's backlog must not add to another's.
+            batcher = min(self._leases, key=lambda each: each.load)
+        else:
+            batcher = self._batcher
+        return batcher.submit(request, rows, size)
 
     async def _run_ordinary(self, guesser: Guesser, requests: list[Request]) -> list[Any]:
-        return await guesser.write(requests, urgent=_has_events(requests)) or await self._run(requests)
+        return await guesser.write(requests, _work_of(requests)) or await self._run(requests)
 
     async def _run(self, requests: list[Request]) -> list[Any]:
-        return await self.database.write(partial(run_batch, requests), urgent=_has_events(requests))
+        return await self.database.write(partial(run_batch, requests), _work_of(requests))
 
     def use_login(self, settings: StoreSettings) -> None:
         assert isinstance(settings, PostgresSettings)
@@ -113,5 +119,11 @@ class PostgresStore(SqlStore):
         await self.database.close()
 
 
-def _has_events(requests: list[Request]) -> bool:
-    return any(isinstance(request, Accept) for request in requests)
+def _is_lease(request: Request) -> bool:
+    return isinstance(request, Exchange) and request.lease is not None
+
+
+def _work_of(requests: list[Request]) -> Work:
+    if any(isinstance(request, Accept) for request in requests):
+        return "events"
+    return "leases" if _is_lease(requests[0]) else "prompt"
