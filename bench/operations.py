@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +16,7 @@ from bench import services
 from bench.contenders import SIDECAR, configure_gateway, route, start_gateway
 from bench.history import fill
 from bench.load import pace
-from bench.rig import BenchError, Rig, cpu_seconds
+from bench.rig import BenchError, Rig, cpu_seconds, stolen_seconds
 from bench.signers import STRIPE
 from harness.gateway import Gateway
 from sidecar.config import load
@@ -60,14 +61,17 @@ def ingress_during(gateway: Gateway, work: Callable[[], object]) -> str:
         return time.monotonic() - started
 
     waits: list[float] = []
+    stolen = stolen_seconds()
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(timed)
         while not running.done():
             times = pace(gateway.port, list(_requests(2 * INGRESS_RATE)), INGRESS_RATE)
             waits += [(acknowledged - due) * 1000 for due, acknowledged in times]
     cuts = statistics.quantiles(waits, n=100)
+    seconds, stolen = running.result(), stolen_seconds() - stolen
     return (
-        f"{running.result():.0f} s; ingress p50 {cuts[49]:.1f}, p99 {cuts[98]:.0f}, max {max(waits):.0f} ms"
+        f"{seconds:.0f} s; ingress p50 {cuts[49]:.1f}, p99 {cuts[98]:.0f}, max {max(waits):.0f} ms; "
+        f"steal {stolen / seconds:.0%}"
     )
 
 
@@ -81,6 +85,9 @@ def measure(
     )
     started = time.monotonic()
     asyncio.run(fill(load(gateway.config_path), events))
+    if store.postgres:
+        store.postgres.sql("CHECKPOINT")
+    os.sync()  # Days of writes were made in minutes, and the disk would still be busy with them.
     yield "fill", f"{time.monotonic() - started:.0f} s"
     start_gateway(gateway)
     middle = json.loads(call(gateway, f"/api/events/evt_{events // 2}"))["events"][0]["id"]

@@ -143,7 +143,11 @@ def _rates(key: str, title: str, store: StartStore) -> Scenario:
         f"tenants-{key}",
         f"Tenants on {title}, 2 KB",
         [
-            Entry("no-key", "One secret, without a key", partial(rate, store=store, tenants=0, keys={})),
+            Entry(
+                "no-key",
+                "One secret, and no `encryption_key`",
+                partial(rate, store=store, tenants=0, keys={}),
+            ),
             Entry("one-secret", "One secret", partial(rate, store=store, tenants=0, keys=KEY)),
             Entry("tenants", f"{TENANTS:,} tenants", partial(rate, store=store, tenants=TENANTS, keys=KEY)),
         ],

@@ -1,4 +1,4 @@
-"""Has the requests under way take each step of their work one right after another."""
+"""Yields once, so that concurrent requests run the same step back to back."""
 
 import types
 from collections.abc import Generator

@@ -11,7 +11,7 @@ from sidecar.store.health import CAME_BACK_EMPTY, Health
 from sidecar.telemetry import log, metrics
 
 START_UP_WAIT = 3.0
-"""A first login to a distant store takes dozens of round trips. Listening sooner would only refuse events."""
+"""A first login to a distant store takes dozens of round trips. Until it ends, new events would get 503."""
 CHECK_TIMEOUT = 8.0
 """A check that hangs, as on a stalled disk, must not leave the last good news standing."""
 LOSS_SHOWN_SECONDS = 3600.0

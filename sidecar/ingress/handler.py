@@ -11,6 +11,7 @@ from sidecar.config.settings import Settings
 from sidecar.delivery.request import THREAD_BYTES
 from sidecar.domain.bucket import Bucket
 from sidecar.domain.events import Headers
+from sidecar.domain.regrouping import regroup
 from sidecar.ingress.bodies import Bodies, Upload, too_large
 from sidecar.ingress.clients import Client, Clients
 from sidecar.ingress.coalescing import Coalescer
@@ -108,6 +109,7 @@ class Ingress:
                 event = new_event(served.route, request, headers, verdict, now)
                 outcome, id, reply = await self._intake.take(served, event, verdict, http.transport)
                 served.reporter.taken(outcome, event, id, client.text, started, tenant)
+                await regroup()
             elif isinstance(verdict, Refusal):
                 outcome = await self._reject(served, client, request, verdict, tenant, keyring)
                 reply = REFUSAL_REPLIES[outcome]

@@ -10,7 +10,7 @@ from sidecar.tenants.cache import TenantCache
 from sidecar.tenants.sealing import TenantVault
 
 OPEN_KEYRINGS = 384
-"""These last from an event's arrival to its delivery. More would crowd all else out of the processor's caches."""
+"""Enough for the events that are delivered from memory. More would crowd the processor's caches."""
 
 
 class TenantKeys:

@@ -194,7 +194,7 @@ async def test_a_failover_behind_one_name_is_followed(info, pair, relay_to, gate
 
 async def test_a_lost_reply_gives_503_and_one_delivery(start_redis, relay_to, gateway_on, app):
     relay, url = await relay_to(start_redis())
-    gateway = await gateway_on(url)
+    gateway = await gateway_on(url, timers={"delivery.policy.LEASE_SECONDS": 3.0})
     await resend(gateway, "evt_0")
     await gateway.wait_state("delivered", 1)
 

@@ -61,7 +61,7 @@ class TermIndex:
 
     async def upkeep(self) -> None:
         await self._database.flush_terms()
-        if self.written >= SEGMENT_TERMS // 8:
+        if self.written >= SEGMENT_TERMS // 2:
             self.written = 0
             await self._open_segment_if_full()
         await self._sweep_next()
