@@ -12,6 +12,7 @@ from harness.redis import RedisServer
 from tests.support import forked
 from tests.support.application import Application
 from tests.support.gateway import GatewayProcess
+from tests.support.stores import EACH_STORE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -77,7 +78,7 @@ def on_postgres(shared_postgres):
     return {"store": shared_postgres.url, "name": f"test-{secrets.token_hex(4)}"}
 
 
-@pytest.fixture(params=["sqlite", "redis", pytest.param("postgres", marks=pytest.mark.slow)])
+@pytest.fixture(params=EACH_STORE)
 def on_either(request, tmp_path):
     """Configuration keys for a fresh store of each kind."""
     if request.param != "sqlite":

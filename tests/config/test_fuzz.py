@@ -3,6 +3,7 @@
 import copy
 from pathlib import Path
 
+import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -89,6 +90,7 @@ def _assert_clean(loaded, content, secrets):
 
 @quick
 @given(data=st.data(), secrets=st.booleans())
+@pytest.mark.slow
 def test_any_value_under_any_key(data, secrets, loaded):
     tree = copy.deepcopy(data.draw(st.sampled_from(TREES)))
     for _ in range(data.draw(st.integers(1, 3))):

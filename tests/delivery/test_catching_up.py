@@ -58,6 +58,7 @@ def test_an_early_attempt_waits_for_retry_after(status, asked, wait):
     assert policy.bring_forward(retrying(status, asked), NOW, NOW).wait == wait
 
 
+@pytest.mark.slow
 async def test_a_backlog_behind_a_proxy_drains_after_a_restart_with_no_new_event(
     start_gateway, app, on_either
 ):

@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 
 from harness.relay import Relay
+from sidecar.delivery.memory import MemoryBudget
+from sidecar.domain.events import Delivery
 from sidecar.domain.storage import MIB
+from sidecar.store.codec import stand_in
+from sidecar.store.contract import Leased
 from tests.support import github_events as github
 
 
@@ -19,6 +23,31 @@ def peak_memory(gateway):
     return (
         int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{gateway.process.pid}/status").read_text())[1]) * 1024
     )
+
+
+@pytest.mark.parametrize(
+    ("seconds_for", "shrinks"),
+    [(lambda size: 1.5, False), (lambda size: size / 20_000, True)],
+    ids=["a long link", "a narrow link"],
+)
+def test_leases_bring_fewer_events_along_only_where_bytes_take_time(seconds_for, shrinks):
+    budget = MemoryBudget()
+    for _ in range(20):
+        allowed = budget.reserve(64)
+        leased = Leased(
+            Delivery("id", "app", "delivering", min(allowed, 100_000)), stand_in("r", "0" * 24), ""
+        )
+        budget.settle(allowed, [leased], seconds_for(leased.delivery.size))
+        budget.release(leased)
+
+    assert (budget.reserve(64) < 100_000) == shrinks
+
+
+def test_a_lease_that_times_out_is_followed_by_a_smaller_one():
+    budget = MemoryBudget()
+    allowed = budget.reserve(64)
+    budget.settle(allowed, [], 5.0)
+    assert budget.reserve(64) < allowed
 
 
 @pytest.mark.slow

@@ -1,6 +1,8 @@
 import asyncio
 import json
 
+import pytest
+
 from tests.support import github_events as github
 from tests.support.stripe_events import route
 
@@ -36,6 +38,7 @@ async def test_a_stale_fact_is_flagged_instead(start_gateway, app):
     assert [each.headers.get("Sidecar-Stale") for each in app.received] == [None, "true", "true"]
 
 
+@pytest.mark.slow
 async def test_settling_puts_swapped_events_right(start_gateway, app, on_either):
     order = {"key": "body.data.object.id", "version": "body.created", "settle": "1s"}
     gateway = await start_gateway(routes={"stripe": route(order=order)}, **on_either)

@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from sidecar.delivery.health import SURE_AFTER_FAILURES, TargetHealth, now_ms
 from sidecar.delivery.results import Result
 from tests.support.stripe_events import route
@@ -23,6 +25,7 @@ def test_the_retries_of_an_event_that_alone_fails_do_not_speak_against_its_targe
     assert failed(*[True] * SURE_AFTER_FAILURES).is_general
 
 
+@pytest.mark.slow
 async def test_an_outage_lasts_while_events_wait_and_is_forgotten_when_none_does(start_gateway, app):
     app.reply = lambda received: 500
     timers = {"delivery.outage_keeper.RECORD_AFTER_SECONDS": 0.0, "delivery.outage_keeper.IDLE_SECONDS": 0.3}

@@ -97,6 +97,7 @@ def test_an_event_that_keeps_losing_its_lease_ends_dead():
     assert [attempt.error for attempt in dead.history] == [policy.LOST_LEASE] * 6
 
 
+@pytest.mark.slow
 async def test_a_dead_letter_keeps_each_attempt(start_gateway, app, on_either):
     async def hang(received):
         await asyncio.Event().wait()

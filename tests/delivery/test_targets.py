@@ -81,6 +81,7 @@ async def test_a_target_that_never_answers_holds_up_no_other(start_gateway, app,
     assert (app.event_ids, len(await stuck.wait_for(3))) == (["evt_last"], 3)
 
 
+@pytest.mark.slow
 async def test_a_rate_spaces_attempts_out(start_gateway, app):
     gateway = await start_gateway(routes={"stripe": route(rate="5/s")})
     started = time.time()

@@ -69,6 +69,7 @@ def test_the_reference_lists_every_command():
 
 
 @pytest.mark.parametrize("page", ["README.md", pytest.param("docs/start.md", marks=pytest.mark.slow)])
+@pytest.mark.slow
 async def test_the_first_commands_get_an_event_to_an_application(page, app, tmp_path):
     init, export, serve, send, listing = (
         shlex.split(line.replace("http://127.0.0.1:3000", app.url), comments=True)

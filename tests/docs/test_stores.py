@@ -68,6 +68,7 @@ async def assert_whole(gateway, app):
     assert sorted(app.event_ids) == sorted(EVENTS)
 
 
+@pytest.mark.slow
 async def test_a_backup_of_a_running_gateway_has_every_event(holding_events, type_in, app):
     gateway = await holding_events()
 

@@ -35,6 +35,7 @@ async def load_until_stopped(gateway, how):
     return acknowledged, status
 
 
+@pytest.mark.slow
 async def test_kill_loses_no_acknowledged_event(start_gateway, app, on_either):
     app.reply = slowly
     gateway = await start_gateway(routes={"stripe": route(concurrency=4)}, timers=SHORT_LEASES, **on_either)

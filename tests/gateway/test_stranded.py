@@ -84,6 +84,7 @@ async def test_a_route_that_only_observes_is_named_and_one_that_merely_waits_is_
     assert "observe" in warning["fix"]
 
 
+@pytest.mark.slow
 async def test_an_attempt_that_a_kill_cut_off_is_moved_too(start_gateway, app, on_either):
     app.reply = lambda received: asyncio.Future()
     gateway = await start_gateway(routes={"stripe": route()}, timers=SHORT_LEASES, **on_either)

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from harness.waiting import until
 from sidecar.ingress import flood
 from sidecar.ingress.listener import IDLE_SECONDS
@@ -44,6 +46,7 @@ async def test_a_huge_length_is_refused_before_the_body(start_gateway):
     assert await connection.answer() == (413, "too_large")
 
 
+@pytest.mark.slow
 async def test_slow_senders_are_cut_off_and_idle_connections_are_not(start_gateway):
     gateway = await start_gateway(routes={"gh": github.route()}, limits={"request_time": "1s"})
     idle, body, chunk, head, silent, gone = [await raw.RawConnection.to(gateway) for _ in range(6)]

@@ -11,6 +11,7 @@ import pytest
 from harness.gateway import SIDECAR
 
 
+@pytest.mark.slow
 def test_once_shows_each_case_and_leaves_nothing_behind(tmp_path):
     env = os.environ | {"TMPDIR": str(tmp_path), "SIDECAR_STORE": f"sqlite:{tmp_path / 'real'}"}
     result = subprocess.run(

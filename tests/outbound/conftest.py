@@ -6,6 +6,7 @@ import pytest
 from sidecar.config import load
 from sidecar.gateway.gateway import Gateway
 from tests.outbound.support import Api, StubResolver, outbound
+from tests.support.stores import EACH_STORE
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ async def api(start_api):
     return await start_api()
 
 
-@pytest.fixture(params=["sqlite", "redis", pytest.param("postgres", marks=pytest.mark.slow)])
+@pytest.fixture(params=EACH_STORE)
 def on_each(request, tmp_path):
     """Configuration keys for a fresh store of each kind."""
     if request.param == "sqlite":

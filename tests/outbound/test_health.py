@@ -179,6 +179,7 @@ async def test_a_report_outlasts_an_outage_of_the_store(start_api, start_redis, 
     assert (await app.wait_for(2))[1].json["type"] == "message.exhausted"
 
 
+@pytest.mark.slow
 async def test_only_an_endpoint_that_fails_by_its_own_fault_is_disabled(
     stubbed_with, resolver, app, forbidden
 ):

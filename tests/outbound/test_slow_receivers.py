@@ -61,6 +61,7 @@ async def test_no_receiver_holds_an_attempt_past_its_limits(api, raw_server):
         assert seconds - 0.1 < attempt["duration_ms"] / 1000 < seconds + 2
 
 
+@pytest.mark.slow
 async def test_a_receiver_that_reads_a_byte_at_a_time_loses_its_connection(start_api):
     api = await start_api(timeout="1s")
     loop = asyncio.get_running_loop()

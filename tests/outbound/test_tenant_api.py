@@ -127,6 +127,7 @@ async def test_an_endpoint_recovers_what_it_missed_since_a_time(start_api, on_ea
     assert (await api.of_tenant("POST", "endpoints/ep/recover")).status == 400
 
 
+@pytest.mark.slow
 async def test_dead_messages_that_expired_are_counted_reported_and_named(start_api, on_either, app, new_app):
     chat = await new_app().start()
     api = await start_api(on_either | {"notify": chat.url}, report_to="ops")

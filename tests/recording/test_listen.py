@@ -45,6 +45,7 @@ async def listen(start_gateway, remote, local):
     return start
 
 
+@pytest.mark.slow
 async def test_each_new_event_that_the_filters_select_comes_once_by_get_requests_alone(
     listen, remote, local, app, new_app
 ):

@@ -126,6 +126,7 @@ def test_another_preset_gives_its_one_sample_that_type_and_says_so(name, type, s
     assert "--body" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 async def test_the_command_posts_it_to_the_gateway_or_an_application(start_gateway, app):
     gateway = await start_gateway(routes={"shopify": ROUTES["shopify"]})
 

@@ -222,6 +222,7 @@ SIGNATURE_KEYS = sorted({path for _, path in ALL_PLACES if len(path) == 2 and pa
     st.sampled_from(ALL_PLACES) | st.tuples(st.sampled_from(preset_names()), st.sampled_from(SIGNATURE_KEYS)),
     DATA,
 )
+@pytest.mark.slow
 def test_a_broken_definition_raises_nothing_but_scheme_error(place, value):
     name, path = place
     try:

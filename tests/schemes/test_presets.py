@@ -31,6 +31,7 @@ def on_loopback(name, host):
     return {"extends": name, "signature": {"fetch": fetch}}
 
 
+@pytest.mark.slow
 async def test_every_preset_through_the_gateway(start_gateway, app, new_app):
     keys = await new_app().start()
     senders = {name: Sender(name, key_host=keys.url) for name in PRESETS}

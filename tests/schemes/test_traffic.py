@@ -28,6 +28,7 @@ async def outcomes(gateway, *requests):
     )
 
 
+@pytest.mark.slow
 async def test_events_that_share_an_id_are_each_delivered_once(start_gateway, app):
     gateway, cases = await start_cases(start_gateway, TRAFFIC["one_id"], time.time() - 10)
 

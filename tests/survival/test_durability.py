@@ -104,6 +104,7 @@ async def test_no_200_until_the_replica_has_the_event_not_even_for_its_duplicate
     assert await resend(gateway, "evt_1") == "duplicate"
 
 
+@pytest.mark.slow
 async def test_wait_replicas_drops_only_when_it_is_told_to(pair, gateway_on, app):
     primary, replica = pair
     await app.stop()
@@ -192,6 +193,7 @@ async def test_a_failover_behind_one_name_is_followed(info, pair, relay_to, gate
     assert await resend(gateway, "evt_1") == "duplicate"
 
 
+@pytest.mark.slow
 async def test_a_lost_reply_gives_503_and_one_delivery(start_redis, relay_to, gateway_on, app):
     relay, url = await relay_to(start_redis())
     gateway = await gateway_on(url, timers={"delivery.policy.LEASE_SECONDS": 3.0})

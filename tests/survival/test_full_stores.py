@@ -28,6 +28,7 @@ async def fill(gateway, redis, count):
 
 
 @pytest.mark.parametrize(("share", "outcome"), [(1, "backlog_full"), (0.2, "store_unavailable")])
+@pytest.mark.slow
 async def test_a_full_redis_admits_nothing_and_still_drains(share, outcome, start_redis, gateway_on, app):
     redis = start_redis()
     await app.stop()
@@ -50,6 +51,7 @@ async def test_a_full_redis_admits_nothing_and_still_drains(share, outcome, star
     assert sorted(app.event_ids) == sorted([*ids, "evt_late"])
 
 
+@pytest.mark.slow
 async def test_memory_returns_to_claims_and_retention(start_redis, gateway_on):
     redis = start_redis()
     gateway = await gateway_on(redis.url, defaults={"retention": {"events": 10}, "concurrency": 32})

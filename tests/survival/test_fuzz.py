@@ -124,6 +124,7 @@ def mangled(text, chance):
     return text
 
 
+@pytest.mark.slow
 def test_a_mangled_signature_header_gives_a_verdict_and_vouches_for_no_other_body():
     assert {"stripe", "github", "standard-webhooks"} <= set(signed_samples())
     chance = random.Random(1)

@@ -104,6 +104,7 @@ def test_a_lone_tenant_gets_nearly_the_whole_rate_at_no_more_cost(concurrency, s
 
 
 @pytest.mark.parametrize("status", [429, 500, 503])
+@pytest.mark.slow
 def test_one_tenants_failures_do_not_lower_the_others_rate(status):
     async def drain(world, failing):
         application = Application(

@@ -10,12 +10,13 @@ from cryptography.hazmat.primitives.asymmetric import ed25519
 
 from harness.waiting import until
 from tests.support import stripe_events
+from tests.support.stores import EACH_STORE
 from tests.tenants.support import KEY, add, api, checking, post, secret_of
 
 QUICK_RETURN = {"delivery.attempt.WITHHELD_SECONDS": 0.1}
 
 
-@pytest.fixture(params=["sqlite", "redis", "postgres"])
+@pytest.fixture(params=EACH_STORE)
 def on_each_store(request, tmp_path):
     if request.param == "sqlite":
         return {"store": f"sqlite:{tmp_path / 'data'}"}
@@ -110,6 +111,7 @@ async def test_a_diagnosis_uses_the_tenants_own_secret(start_shops):
     assert "quotes around it" in line["diagnosis"]
 
 
+@pytest.mark.slow
 async def test_a_rotation_reaches_another_replica(start_shops, app, on_either):
     first, second = await start_shops(**on_either), await start_shops(**on_either)
     app.reply = lambda received: 200
@@ -127,6 +129,7 @@ async def test_a_rotation_reaches_another_replica(start_shops, app, on_either):
     assert (await post(second, "acme", secret="old", id="evt_4")).status == 401
 
 
+@pytest.mark.slow
 async def test_a_waiting_event_is_signed_with_the_secret_that_replaced_its_own(start_shops, app):
     gateway = await start_shops({"retry": ["50ms"] * 200})
     await add(gateway, "acme")
@@ -141,6 +144,7 @@ async def test_a_waiting_event_is_signed_with_the_secret_that_replaced_its_own(s
     await gateway.wait_state("delivered", 1)
 
 
+@pytest.mark.slow
 async def test_a_deleted_tenants_events_wait_as_dead_until_it_is_back(start_shops, app):
     gateway = await start_shops()
     await add(gateway, "acme", "globex")
