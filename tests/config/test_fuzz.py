@@ -101,6 +101,7 @@ def test_any_value_under_any_key(data, secrets, loaded):
 
 @quick
 @given(data=st.data(), secrets=st.booleans())
+@pytest.mark.slow
 def test_any_edit_to_the_bytes(data, secrets, loaded):
     text = data.draw(st.sampled_from(TEXTS))
     start = data.draw(st.integers(0, len(text)))

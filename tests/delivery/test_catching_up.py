@@ -82,6 +82,7 @@ async def test_a_backlog_behind_a_proxy_drains_after_a_restart_with_no_new_event
     assert probes == {("/webhooks/stripe", "hooks.example", "ours", b"")}
 
 
+@pytest.mark.slow
 async def test_a_backlog_behind_a_tcp_proxy_drains_with_no_new_event(start_gateway, app):
     await app.stop()
     requests = []
@@ -101,6 +102,7 @@ async def test_a_backlog_behind_a_tcp_proxy_drains_with_no_new_event(start_gatew
     await gateway.wait_state("delivered", 3)
 
 
+@pytest.mark.slow
 async def test_the_first_success_after_a_bad_deploy_brings_the_rest(start_gateway, app, on_either):
     app.reply = lambda received: 400
     gateway = await start_gateway(routes={"stripe": route(retry=["1h"], order=True)}, **on_either)

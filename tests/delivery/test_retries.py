@@ -137,6 +137,7 @@ async def test_a_crash_after_the_connect_spends_an_attempt(start_gateway, new_ap
     assert (await gateway.deliveries("dead"))[0].attempts == 2
 
 
+@pytest.mark.slow
 async def test_an_application_that_is_down_spends_no_attempts(start_gateway, app, on_either):
     await app.stop()
     gateway = await start_gateway(
@@ -179,6 +180,7 @@ async def test_connections_that_the_application_closes_cost_nothing(start_gatewa
     assert len(app.received) == 3
 
 
+@pytest.mark.slow
 async def test_finished_events_are_kept_within_the_retention(start_gateway, app, on_either):
     gateway = await start_gateway(routes={"stripe": route(retention={"events": 5})}, **on_either)
 
@@ -190,6 +192,7 @@ async def test_finished_events_are_kept_within_the_retention(start_gateway, app,
     assert (await gateway.stripe(id="evt_0")).outcome == "duplicate"
 
 
+@pytest.mark.slow
 async def test_redis_memory_returns_to_the_claims(start_gateway, app, shared_redis, on_redis):
     gateway = await start_gateway(routes={"stripe": route(retention={"events": 0}, order=True)}, **on_redis)
 

@@ -61,6 +61,7 @@ async def test_it_keeps_up_with_a_slow_application_that_has_many_workers(world, 
 
 @pytest.mark.parametrize("shape", ["constant", "spread"])
 @simulated
+@pytest.mark.slow
 async def test_it_keeps_up_with_five_seconds_at_ten_a_second(world, shape):
     app = Application(seconds=lambda name: SHAPES[shape](world.chance, 5))
     world.start(app)
@@ -137,6 +138,7 @@ async def test_a_good_event_gets_past_hanging_ones(world, count, warm, after):
 
 
 @simulated
+@pytest.mark.slow
 async def test_traffic_flows_past_a_trickle_of_hanging_events(world):
     app = Application(seconds=lambda name: FOREVER if name.startswith("hang") else 0.1)
     world.start(app)
@@ -213,6 +215,7 @@ async def test_targets_that_hang_starve_no_other(world, failing, warm):
 
 
 @simulated
+@pytest.mark.slow
 async def test_busy_targets_get_equal_shares(world):
     app = Application(seconds=lambda name: world.chance.uniform(0.2, 0.4))
     world.start(app, {"early": {}, "late": {}})

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 
+import pytest
 import stripe
 from aiohttp import web
 
@@ -11,6 +12,7 @@ from harness.waiting import until
 from tests.support import stripe_events
 
 
+@pytest.mark.slow
 async def test_from_the_notice_to_a_replay_of_everything(start_gateway, app, new_app, on_redis, tmp_path):
     secret, broken, handled = "whsec_old", True, []
 

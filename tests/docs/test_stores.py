@@ -83,6 +83,7 @@ async def test_a_backup_of_a_running_gateway_has_every_event(holding_events, typ
     await assert_whole(gateway, app)
 
 
+@pytest.mark.slow
 async def test_moving_to_postgresql_and_going_back(holding_events, type_in, app, shared_postgres, name):
     gateway = await holding_events(store="sqlite:first")
     await gateway.stop()

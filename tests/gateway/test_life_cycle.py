@@ -52,6 +52,7 @@ async def test_kill_loses_no_acknowledged_event(start_gateway, app, on_either):
     )
 
 
+@pytest.mark.slow
 async def test_term_loses_and_repeats_nothing(start_gateway, app, on_either):
     app.reply = slowly
     gateway = await start_gateway(routes={"stripe": route(concurrency=4)}, **on_either)

@@ -50,6 +50,7 @@ async def test_a_target_becomes_two(with_backlog, app, order):
     assert len({(each.target, each.event_id) for each in app.received}) == 20
 
 
+@pytest.mark.slow
 async def test_a_route_is_renamed_while_the_gateway_is_stopped(with_backlog, app):
     gateway = await with_backlog()
     await gateway.stop()
@@ -62,6 +63,7 @@ async def test_a_route_is_renamed_while_the_gateway_is_stopped(with_backlog, app
     assert {each.headers["Sidecar-Route"] for each in await app.wait_for(10)} == {"payments"}
 
 
+@pytest.mark.slow
 async def test_a_target_leaves_a_paused_fan_out(with_backlog, app, new_app):
     gateway = await with_backlog(to={"shop": app.url, "ledger": new_app().url})
     await gateway.wait_state("delivered", 10)

@@ -21,6 +21,7 @@ from tests.tenants import support as tenants
 ROUTES = {"stripe": stripe_events.route(retry=["10ms"]), "other": stripe_events.route(path="/other")}
 
 
+@pytest.mark.slow
 async def test_nothing_of_an_erased_customer_is_left_in_the_files(start_admin, app, tmp_path):
     gateway = await start_admin(routes=ROUTES, store=f"sqlite:{tmp_path / 'data'}")
     app.reply = lambda received: web.Response(
@@ -140,6 +141,7 @@ async def test_a_damaged_event_is_removed(new_operator):
     assert (erase.tally.done, await new_operator().store.queue("stripe").events([id])) == (1, [None])
 
 
+@pytest.mark.slow
 async def test_it_never_means_everything_and_says_what_it_may_have_missed(start_admin, app):
     gateway = await start_admin()
     await kill(gateway, app, "evt_1")

@@ -1,5 +1,6 @@
 import asyncio
 
+import pytest
 from aiohttp import web
 
 from tests.history.support import found
@@ -55,6 +56,7 @@ async def test_a_store_that_is_away_costs_only_the_history(start_admin, app, sta
     assert await found(gateway) == ["evt_kept"]
 
 
+@pytest.mark.slow
 async def test_a_stop_writes_what_is_waiting(start_admin):
     gateway = await start_admin({"mode": "proxy"}, timers={"ingress.proxy_history.GATHER_SECONDS": 0.5})
     await asyncio.gather(*(gateway.stripe(id=f"evt_{number}") for number in range(5)))

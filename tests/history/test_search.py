@@ -128,6 +128,7 @@ async def test_search_values_never_keep_an_event_from_being_taken(start_admin, a
     assert len(page["events"]) == 1 and "too large to index" in page["notes"][0]
 
 
+@pytest.mark.slow
 async def test_every_interface_finds_and_acts_on_a_customer(start_admin, app):
     gateway = await start_admin({"search": "body.data.object.metadata.order"})
     await kill(gateway, app, "evt_1", "evt_2", customer="cus_1", amount=5)

@@ -63,6 +63,7 @@ def signed_request(id):
     return raw.head(stripe_events.PATH, stripe_events.headers(body), len(body)) + body
 
 
+@pytest.mark.slow
 async def test_a_sender_that_hangs_up_while_its_request_waits_loses_no_event(start_gateway, app):
     always_waits = {"ingress.coalescing.FAST_GAP": 60, "ingress.coalescing.LONGEST_WAIT": 0.5}
     gateway = await start_gateway(routes={"stripe": stripe_events.route()}, timers=always_waits)

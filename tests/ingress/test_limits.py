@@ -16,6 +16,7 @@ async def chunked(body):
         yield body[start : start + 50_000]
 
 
+@pytest.mark.slow
 async def test_github_may_send_25_mb(start_gateway, app, on_either):
     gateway = await start_gateway(routes={"gh": github.route()}, **on_either)
     body = b'{"commits": "%s"}' % (b"x" * 25_000_000)
@@ -102,6 +103,7 @@ async def test_stalled_uploads_give_way_to_another_route(start_gateway):
     await gateway.wait_metric("sidecar_requests_total", 2, route="gh", outcome="overloaded")
 
 
+@pytest.mark.slow
 async def test_a_flood_gets_429_and_its_address_is_not_banned(start_gateway):
     gateway = await start_gateway(routes={"gh": github.route(), "stripe": stripe_events.route()})
     forged = github.headers(b"other")

@@ -64,6 +64,7 @@ async def test_a_provider_that_gave_up_waiting_gets_the_decision_when_it_asks_ag
     assert [(await gateway.stripe(body)).result for _ in range(2)] == [(201, "forwarded"), (200, "duplicate")]
 
 
+@pytest.mark.slow
 async def test_a_frozen_store_is_not_waited_for_and_keeps_no_mark(start_gateway, app, start_redis):
     redis = start_redis()
     gateway = await start_gateway(routes={"stripe": stripe_events.route()}, store=redis.url, name="test")

@@ -105,6 +105,7 @@ async def test_an_answer_and_the_request_after_it(server, name, monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+@pytest.mark.slow
 async def test_what_curl_takes_is_taken(server, monkeypatch):
     monkeypatch.setattr(pool, "PROOF_SECONDS", 10)
     taken = 0

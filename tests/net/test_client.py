@@ -34,6 +34,7 @@ async def test_the_answer_to_head_has_no_body(server):
     assert (answer.status, answer.whole) == (200, True)
 
 
+@pytest.mark.slow
 async def test_a_late_answer_is_not_taken_for_the_next_request(server):
     server.answer = b""
     assert (await server.send(timeout=aiohttp.ClientTimeout(total=20, sock_read=0.05))).error == "timed out"

@@ -3,6 +3,7 @@
 import json
 import signal
 
+import pytest
 from aiohttp import web
 
 from harness.waiting import until
@@ -10,6 +11,7 @@ from tests.operations.scenes import ESCAPES, MARKUP, kill, printed
 from tests.support import stripe_events
 
 
+@pytest.mark.slow
 async def test_list_show_and_replay_without_the_secrets(start_admin, app, on_either):
     gateway = await start_admin({"secret": "${STRIPE}"}, env={"STRIPE": stripe_events.SECRET}, **on_either)
     del gateway.env["STRIPE"]
@@ -37,6 +39,7 @@ async def test_list_show_and_replay_without_the_secrets(start_admin, app, on_eit
     assert shown["body"].encode() == received.body
 
 
+@pytest.mark.slow
 async def test_edit_goes_out_signed_under_a_new_id(start_admin, app, on_either):
     gateway = await start_admin(**on_either)
     await kill(gateway, app, "evt_1", currency="uds")
@@ -70,6 +73,7 @@ async def test_replay_to_another_route_is_signed_with_its_secret(start_admin, ap
     assert (received.target, received.headers["Sidecar-Route"]) == ("/other?shop=2", "other")
 
 
+@pytest.mark.slow
 async def test_bulk_counts_and_asks_first_and_spares_what_was_delivered(start_admin, app):
     gateway = await start_admin()
     await gateway.stripe(id="evt_fine")
@@ -160,6 +164,7 @@ async def test_pause_keeps_accepting(start_admin, app, on_either):
     await app.wait_for(1)
 
 
+@pytest.mark.slow
 async def test_nothing_from_outside_acts_on_the_terminal_or_gives_away_a_credential(start_admin, app):
     gateway = await start_admin()
     app.reply = lambda received: web.Response(status=500, text=ESCAPES)
@@ -207,6 +212,7 @@ async def test_tail_follows_new_events_and_old_ones_that_die(start_admin, app):
     assert seen == [("evt_new", "delivered"), ("evt_old", "dead")]
 
 
+@pytest.mark.slow
 async def test_mistakes_get_a_message_and_change_nothing(start_admin, app, tmp_path):
     gateway = await start_admin()
     await kill(gateway, app, "evt_1")

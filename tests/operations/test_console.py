@@ -129,6 +129,7 @@ async def test_awkward_bodies_have_a_page_and_download_unchanged(start_admin, bo
     assert (await visitor.get(f"{page}/edit")).status == (400 if b"\x00" in body else 200)
 
 
+@pytest.mark.slow
 async def test_endpoints_and_their_messages(start_admin, app):
     gateway = await start_admin(outbound=OUTBOUND)
     made = await outbound(gateway, "PUT", "endpoints/acme", url=f"{app.url}/in?key=hush", tenant="t1")

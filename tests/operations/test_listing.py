@@ -21,6 +21,7 @@ async def all_pages(operator, selection, limit):
     return pages
 
 
+@pytest.mark.slow
 async def test_pages_and_walks_agree_with_a_plain_filter(operator, monkeypatch):
     monkeypatch.setattr(listing, "ROWS_IN_MEMORY", 0)  # The smallest steps, so that every source is refilled.
     chance, start = random.Random(1), now_ms() - 10_000

@@ -127,6 +127,7 @@ async def test_a_dead_event_is_told_without_its_text(start_admin, app, chat, on_
     assert "hush" not in gateway.log_text
 
 
+@pytest.mark.slow
 async def test_it_works_when_the_trouble_is_the_store_and_after_a_reload_sets_it(
     start_admin, chat, start_redis
 ):
@@ -139,6 +140,7 @@ async def test_it_works_when_the_trouble_is_the_store_and_after_a_reload_sets_it
     assert "cannot use its store" in received.json["text"]
 
 
+@pytest.mark.slow
 async def test_degraded_and_disabled_endpoints_are_told(start_admin, app, chat):
     gateway = await start_admin(outbound=OUTBOUND | {"retry": ["10ms"]})
     app.reply = lambda received: int(received.target[1:])

@@ -84,6 +84,7 @@ async def test_a_delivered_event_is_sent_again_only_after_a_question(replicas, a
     assert "Not done again" in await first.text(question, 409) and len(app.received) == 2
 
 
+@pytest.mark.slow
 async def test_a_second_edit_names_the_first_and_goes_only_when_that_is_acknowledged(replicas, app):
     first, second = replicas
     await kill(first.gateway, app, "evt_1")

@@ -163,6 +163,7 @@ async def test_a_waiting_event_says_why_and_until_when(new_operator):
     assert {each["cause"] for each in (await waits(operator))[:5]} == {"paused"}
 
 
+@pytest.mark.slow
 async def test_every_interface_says_why_an_event_waits(start_admin, app):
     gateway = await start_admin(outbound=OUTBOUND)
     await gateway.admin("POST", "/api/routes/stripe/pause", None, BEARER)

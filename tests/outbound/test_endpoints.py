@@ -42,6 +42,7 @@ async def test_life_of_an_endpoint(start_api, on_either, app):
     assert not any(text in api.gateway.log_text for text in (secret, OWN_SECRET, TOKEN, "token=a"))
 
 
+@pytest.mark.slow
 async def test_concurrent_registrations_are_all_listed(start_api, on_either):
     api = await start_api(on_either)
     ids = [f"ep{number:02}" for number in range(40)]

@@ -114,6 +114,7 @@ async def test_retry_after_holds_all_of_an_endpoints_messages_on_every_replica(
     await first.gateway.wait_state("delivered", 12)
 
 
+@pytest.mark.slow
 async def test_messages_go_on_when_the_wait_is_over(start_api, app):
     api = await start_api({"timers": {"outbound.health.FIRST_WAIT": 0.5}})
     await api.register()

@@ -107,6 +107,7 @@ async def test_recovering_far_more_than_the_cap_does_not_stop_a_sibling(start_ap
     assert (await api.post(endpoint="staging")).status == 429
 
 
+@pytest.mark.slow
 async def test_each_failing_endpoint_gets_a_smaller_part_and_the_healthy_one_goes_on(start_api, app):
     api = await start_api(max_backlog={"events": 12}, retry=["1h"])
     app.reply = lambda received: 200 if received.target == "/healthy" else 500

@@ -85,6 +85,7 @@ def assert_whole(received, secret):
     )
 
 
+@pytest.mark.slow
 async def test_encryption_keys_can_be_replaced(start_api, on_either):
     api = await start_api(on_either)
     secret = await register_with_all_that_is_sealed(api)
@@ -101,6 +102,7 @@ async def test_encryption_keys_can_be_replaced(start_api, on_either):
 
 
 @pytest.mark.parametrize("place", ["outbound", "top"])
+@pytest.mark.slow
 async def test_a_wrong_key_is_named_at_once_and_messages_wait(start_gateway, on_redis, app, new_app, place):
     chat = await new_app().start()
 

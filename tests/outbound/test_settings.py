@@ -180,6 +180,7 @@ async def test_an_endpoint_that_has_such_a_scheme_already_goes_on_working(api):
     assert (await api.arrival()).headers["X-Gitlab-Token"] == secret
 
 
+@pytest.mark.slow
 async def test_an_endpoints_timeout_replaces_the_gateways(start_api, app):
     api = await start_api(timeout={"read": "100ms", "total": "200ms"})
 
@@ -195,6 +196,7 @@ async def test_an_endpoints_timeout_replaces_the_gateways(start_api, app):
     assert [each["status"] for each in (await api.reaches(patient, "delivered"))["attempts"]] == [200]
 
 
+@pytest.mark.slow
 async def test_a_rate_spaces_one_endpoints_attempts(api, app):
     await api.register("slow", rate="10/s")
     await api.register("once", rate="1/h")

@@ -183,6 +183,7 @@ async def stored(api, ids):
         return keys, [event.id for event in await queue.events(ids) if event]
 
 
+@pytest.mark.slow
 async def test_deleting_leaves_no_message_in_any_state_and_spares_the_others(start_api, on_each, app):
     api = await start_api(on_each | SETTLES_SOON, retry=["1h"])
     answers = {"/delivered": lambda: 200, "/retrying": lambda: 500, "/dead": lambda: 410}
@@ -208,6 +209,7 @@ async def test_deleting_leaves_no_message_in_any_state_and_spares_the_others(sta
 
 
 @pytest.mark.parametrize("path", ["endpoints/ep", "tenants/acme"])
+@pytest.mark.slow
 async def test_a_deletion_is_finished_after_a_crash_and_spares_a_namesake(start_api, on_redis, path):
     api = await start_api(on_redis | {"timers": {"outbound.deletions.STEPS_AT_ONCE": 0}})
     await api.register(tenant="acme")

@@ -144,6 +144,7 @@ async def test_a_user_needs_no_more_than_a_schema_of_its_own(shared_postgres, st
     assert await move(store.queue("shop"), (await lease(store.queue("shop")))[0], "delivered")
 
 
+@pytest.mark.slow
 async def test_a_table_that_takes_no_event_is_down_although_the_others_take_writes(
     shared_postgres, store_on, name
 ):
@@ -217,6 +218,7 @@ async def test_a_stricter_default_isolation_lets_no_duplicate_in(isolation, shar
         assert results.count("stored") == 1
 
 
+@pytest.mark.slow
 async def test_replicas_work_through_pgbouncer_and_leave_its_sessions_as_they_were(
     shared_postgres, bouncer_for, store_on
 ):

@@ -78,6 +78,7 @@ def test_a_fault_is_named_without_the_password(rest, options, fault, settings_fo
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.slow
 async def test_each_way_to_log_in_works(shared_postgres, store_on, name, monkeypatch):
     port, sockets = shared_postgres.port, str(shared_postgres.directory)
     shared_postgres.sql(f"""CREATE USER "{name}" PASSWORD '{PUNCTUATION}' IN ROLE sidecar""")

@@ -125,6 +125,7 @@ async def test_an_observing_route_asks_for_nothing(start_gateway, github_api):
     assert len(github_api.calls) == 1
 
 
+@pytest.mark.slow
 def test_a_gateway_loads_none_of_this_until_a_route_asks_for_it():
     code = "import sys, sidecar.cli.main, sidecar.gateway.gateway; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)

@@ -5,6 +5,8 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
+
 import sidecar
 from tests.support.stripe_events import route
 
@@ -21,6 +23,7 @@ def run_on_import(node):
             yield from run_on_import(child)
 
 
+@pytest.mark.slow
 def test_the_fork_server_renews_all_that_an_import_draws_or_reads():
     found = {
         (path.name, code)

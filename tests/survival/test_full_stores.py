@@ -106,6 +106,7 @@ async def test_sqlite_outlasts_a_full_disk(mount, start_gateway, app, tmp_path):
         disk.close()
 
 
+@pytest.mark.slow
 async def test_sqlite_stops_admitting_while_it_has_room_to_drain(start_gateway, app, tmp_path):
     disk = Disk(tmp_path / "disk", mount=True, size=40 * MIB)
     if not disk.mounted:

@@ -193,6 +193,7 @@ async def test_a_target_that_is_no_url_is_refused_cleanly(target, start_gateway)
     assert status in (400, 404)
 
 
+@pytest.mark.slow
 async def test_a_mangled_request_never_gives_a_server_error(start_gateway):
     gateway = await start_gateway(routes={"stripe": stripe_events.route()})
     chance, statuses = random.Random(1), set()

@@ -69,6 +69,7 @@ def watched(start_gateway, new_app):
         ("ACL SETUSER shop -wait", "ACL SETUSER shop +wait", "store.wait_replicas: 0"),
     ],
 )
+@pytest.mark.slow
 async def test_a_redis_that_reads_but_takes_no_event_is_down_everywhere(fault, cure, named, pair, watched):
     primary, _ = pair
     set_user(primary)
@@ -231,6 +232,7 @@ async def test_evictions_raise_the_alarm_though_the_policy_is_hidden(start_redis
     await shown("The store has lost data")
 
 
+@pytest.mark.slow
 async def test_volatility_found_later_is_told_unless_it_is_allowed(start_redis, watched):
     redis = start_redis()
     gateway, shown = await watched(redis.url)

@@ -36,6 +36,7 @@ def calls_of(redis, command):
     return redis.client.info("commandstats").get(f"cmdstat_{command}", {}).get("calls", 0)
 
 
+@pytest.mark.slow
 async def test_busy_routes_share_their_connections_and_confirmations(pair, store_at):
     primary, _ = pair
     store = store_at(primary.port)
@@ -147,6 +148,7 @@ async def test_the_lease_of_a_large_event_shares_no_round_trip(start_redis, rela
     assert len((await leases[1])[0].event.body) == 4 * MIB
 
 
+@pytest.mark.slow
 async def test_a_large_request_to_a_silent_server_gets_no_more_time(start_redis, link_to):
     redis = start_redis()
     link = await link_to(redis.port)

@@ -48,6 +48,7 @@ async def test_intake_resumes_without_a_distant_replica_and_waits_again_once_it_
         )
 
 
+@pytest.mark.slow
 async def test_a_process_that_starts_beside_a_distant_replica_is_not_refused(trio, store_at):
     primary, relay = trio
     relay.delay = 0.6

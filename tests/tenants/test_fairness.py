@@ -88,6 +88,7 @@ async def test_tenants_that_begin_to_hang_in_every_slot_leave_room(world, concur
 
 
 @pytest.mark.parametrize(("concurrency", "share"), [("auto", 0.97), (16, 0.85)])
+@pytest.mark.slow
 def test_a_lone_tenant_gets_nearly_the_whole_rate_at_no_more_cost(concurrency, share):
     async def drain(world, tenant):
         application = Application(seconds=lambda name: 0.03 + world.chance.random() / 100)

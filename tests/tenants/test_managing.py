@@ -75,6 +75,7 @@ async def test_bad_input_is_refused_with_its_field_and_changes_nothing(start_sho
     assert (await post(gateway, "acme")).outcome == "accepted"
 
 
+@pytest.mark.slow
 async def test_the_commands_work_before_the_first_start(start_gateway):
     gateway = await start_gateway(started=False, **config())
     lines = [

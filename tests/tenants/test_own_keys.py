@@ -168,6 +168,7 @@ async def test_a_deleted_tenants_events_wait_as_dead_until_it_is_back(start_shop
     await gateway.wait_state("delivered", 2)
 
 
+@pytest.mark.slow
 async def test_a_wrong_encryption_key_loses_and_spends_nothing(start_shops, app):
     gateway = await start_shops(timers=QUICK_RETURN)
     await add(gateway, "acme")
@@ -189,6 +190,7 @@ async def test_a_wrong_encryption_key_loses_and_spends_nothing(start_shops, app)
     assert app.received[0].headers["Sidecar-Attempt"] == "1"
 
 
+@pytest.mark.slow
 async def test_tenants_move_to_a_new_encryption_key_by_themselves(start_shops):
     gateway = await start_shops()
     await add(gateway, "acme", "globex")
