@@ -85,6 +85,7 @@ async def test_events_of_a_removed_route_stay_listed(start_gateway, app, on_eith
     await app.stop()
     gateway = await start_gateway(routes={"stripe": route()}, **on_either)
     await gateway.stripe()
+    await gateway.wait_logged("circuit_open")  # A lease that was under way would still be attempted.
 
     gateway.write_config(gateway.config | {"routes": {"renamed": route()}})
     await gateway.wait_logged("reloaded")
