@@ -161,6 +161,15 @@ async def test_a_table_that_takes_no_event_is_down_although_the_others_take_writ
     assert (await store.check()).findings == []
 
 
+async def test_it_is_down_if_only_the_statement_for_ordinary_events_fails(shared_postgres, store_on, name):
+    store = store_on(shared_postgres.url)
+    assert (await store.check()).problem == ""
+
+    shared_postgres.sql(f'DROP FUNCTION "{name}".is_as_guessed')
+
+    assert "is_as_guessed" in (await store.check()).problem
+
+
 async def test_one_connection_is_enough(shared_postgres, store_on, name):
     shared_postgres.sql(f"""CREATE USER "{name}" PASSWORD 'secret' IN ROLE sidecar CONNECTION LIMIT 1""")
     store = store_on(shared_postgres.url.replace("sidecar", name))

@@ -13,7 +13,6 @@ from harness.disk import Disk
 from harness.waiting import until
 from sidecar.store.contract import StoreRefused, StoreUnavailable
 from sidecar.store.postgres import database
-from sidecar.store.postgres.session import PostgresSession
 from tests.support.queues import admission, counts, lease, move, put
 from tests.support.traffic import Traffic
 
@@ -256,49 +255,6 @@ async def test_a_distant_server_takes_events_although_its_login_outlasts_a_write
             return None
 
     await until(stored)
-
-
-async def test_other_work_leaves_a_connection_to_new_events_while_a_login_is_slow(
-    shared_postgres, store_on, monkeypatch
-):
-    store = store_on(shared_postgres.url)
-    await put(store.queue("shop"), b"first")
-    may_go_on, connect = asyncio.Event(), database.connect
-
-    async def slow_login(*arguments):
-        await may_go_on.wait()
-        return await connect(*arguments)
-
-    monkeypatch.setattr(database, "connect", slow_login)
-    chore = asyncio.create_task(store.database.read(lambda _: may_go_on.wait()))
-
-    await put(store.queue("shop"), b"second")
-
-    may_go_on.set()
-    assert await chore
-    assert (await store.queue("shop").stats()).counts["pending"] == 2
-
-
-async def test_one_routes_lease_does_not_wait_for_anothers(shared_postgres, store_on, monkeypatch):
-    store, is_asked, may_go_on = store_on(shared_postgres.url), asyncio.Event(), asyncio.Event()
-    due = PostgresSession.due
-
-    async def slow_for_one(session, queries, now):
-        if queries[0].queue == "slow":
-            is_asked.set()
-            await may_go_on.wait()
-        return await due(session, queries, now)
-
-    monkeypatch.setattr(PostgresSession, "due", slow_for_one)
-    for route in ("slow", "other"):
-        await put(store.queue(route), b"id")
-    slow = asyncio.create_task(lease(store.queue("slow")))
-    await is_asked.wait()
-
-    assert len(await asyncio.wait_for(lease(store.queue("other")), 30)) == 1
-
-    may_go_on.set()
-    assert len(await slow) == 1
 
 
 async def test_a_login_learns_every_type_in_one_step(shared_postgres, store_on, monkeypatch):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import asyncpg
 
@@ -26,7 +26,14 @@ LEASE_TIMEOUT = 5.0
 LEASES_AT_ONCE = 2
 CLOSE_SECONDS = 0.5
 
-Work = Literal["events", "leases", "prompt", "patient"]
+Work = Literal["events", "look-ups", "writes", "leases", "searches"]
+
+
+class _Share(NamedTuple):
+    connections: asyncio.Semaphore
+    seconds: float
+    is_urgent: bool = False
+    """A provider may be waiting for it."""
 
 
 class PostgresDatabase:
@@ -38,13 +45,18 @@ class PostgresDatabase:
         self._hosts = list(settings.hosts)
         self._pool = Pool(self._connect)
         # Each kind has connections of its own, so that no search or backlog holds up an event.
-        most: dict[Work, int] = {"events": 2, "leases": LEASES_AT_ONCE, "prompt": 4, "patient": 2}
-        self._slots = {work: asyncio.Semaphore(count) for work, count in most.items()}
+        self._shares: dict[Work, _Share] = {
+            "events": _Share(asyncio.Semaphore(2), PROMPT_TIMEOUT, is_urgent=True),
+            "look-ups": _Share(asyncio.Semaphore(2), PROMPT_TIMEOUT, is_urgent=True),
+            "writes": _Share(asyncio.Semaphore(3), PROMPT_TIMEOUT),
+            "leases": _Share(asyncio.Semaphore(LEASES_AT_ONCE), LEASE_TIMEOUT),
+            "searches": _Share(asyncio.Semaphore(2), PATIENT_TIMEOUT),
+        }
 
     async def read(self, job: Job[Result], *, prompt: bool = False) -> Result:
-        return await self._run(job, "prompt" if prompt else "patient")
+        return await self._run(job, "look-ups" if prompt else "searches")
 
-    async def write(self, job: Job[Result], work: Work = "prompt") -> Result:
+    async def write(self, job: Job[Result], work: Work = "writes") -> Result:
         async def transact(session: PostgresSession) -> Result:
             await session.begin()
             result = await job(session)
@@ -76,16 +88,14 @@ class PostgresDatabase:
 
     async def wait_for_connection(self) -> None:
         """A first login can take longer than a write may."""
-        self._pool.give_back(await self._pool.take())
+        self._pool.give_back(await self._pool.take(urgent=True))
 
     async def _run(self, job: Job[Result], work: Work) -> Result:
         connection = None
-        seconds = (
-            PATIENT_TIMEOUT if work == "patient" else LEASE_TIMEOUT if work == "leases" else PROMPT_TIMEOUT
-        )
+        connections, seconds, is_urgent = self._shares[work]
         try:
-            async with asyncio.timeout(seconds) as wait, self._slots[work]:
-                connection = await self._pool.take(urgent=work == "events")
+            async with asyncio.timeout(seconds) as wait, connections:
+                connection = await self._pool.take(urgent=is_urgent)
                 wait.reschedule(None)
                 result = await job(PostgresSession(connection, self.settings.name, seconds, self.tally.name))
         except BaseException as error:
@@ -95,7 +105,8 @@ class PostgresDatabase:
                 raise _Deadlock("PostgreSQL found a deadlock") from None
             if isinstance(error, FAILURES) and is_bad_value(error):
                 raise ValueError(f"PostgreSQL cannot hold a value ({type(error).__name__})") from None
-            if connection and isinstance(error, (*FAILURES, StoreUnavailable)):
+            was_only_slow = isinstance(error, TimeoutError) and work in ("leases", "searches")
+            if connection and isinstance(error, (*FAILURES, StoreUnavailable)) and not was_only_slow:
                 # The others may lead nowhere too, or to a server that is no longer the primary.
                 self._pool.discard_idle()
             if isinstance(error, FAILURES):

@@ -13,6 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sidecar.domain.storage import UNLIMITED
+from sidecar.store.contract import Change
 from sidecar.store.postgres.database import PostgresDatabase, Work
 from sidecar.store.postgres.session import Guess, PostgresSession
 from sidecar.store.sql.batch import Accept, Exchange, Request
@@ -26,15 +27,19 @@ MAX_PAUSE = 64
 
 def is_ordinary(request: Request) -> bool:
     if isinstance(request, Accept) and request.admission.claims:
-        changes = request.admission.changes
         for delivery in request.admission.deliveries:
             if delivery.lane:
                 return False
-    elif isinstance(request, Exchange) and not request.lease:
-        changes = request.changes
-    else:
+    elif not isinstance(request, Exchange) or request.lease:
         return False
+    changes = _changes(request)
     return not (changes and any(change.delivery.lane for change in changes))
+
+
+def _changes(request: Request) -> Sequence[Change]:
+    if isinstance(request, Accept):
+        return request.admission.changes
+    return request.changes if isinstance(request, Exchange) else ()
 
 
 class Guesser:
@@ -74,7 +79,6 @@ def _guess(requests: Sequence[Request], now: int) -> tuple[Found, Guess, int]:
         queue = request.queue
         if isinstance(request, Accept):
             admission, events = request.admission, events + 1
-            changes = admission.changes
             if admission.lease:  # Nothing else depends on a pause.
                 guess.queues.add(queue)
             first, count, cap = admission.deliveries[0], len(admission.deliveries), admission.backlog
@@ -84,9 +88,7 @@ def _guess(requests: Sequence[Request], now: int) -> tuple[Found, Guess, int]:
                 min(size, cap.bytes) - count * first.size,
                 min(footprint, request.allowance) - count * (first.size + DELIVERY_OVERHEAD),
             )
-        else:
-            changes = request.changes if isinstance(request, Exchange) else ()
-        for change in changes:
+        for change in _changes(request):
             leased = replace(change.delivery, state="delivering")
             found.deliveries[queue, leased.key] = leased, now, None
     guess.rooms = [(*place, *room) for place, room in rooms.items()]

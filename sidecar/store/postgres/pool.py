@@ -45,8 +45,8 @@ class Pool:
 
     def _kept_back(self) -> int:
         """On a slow link, a login or a lease takes longer than a new event may wait."""
-        can_grow = self._failed_at == -math.inf
-        return int(self._expects_urgent and can_grow and not any(self._lent.values()))
+        can_spare = self._failed_at == -math.inf or len(self._idle) + len(self._lent) > 1
+        return int(self._expects_urgent and can_spare and not any(self._lent.values()))
 
     def _open(self) -> asyncio.Task[None]:
         async def add() -> None:

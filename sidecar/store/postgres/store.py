@@ -16,10 +16,11 @@ from sidecar.store.contract import Queue, StoreRefused, StoreUnavailable
 from sidecar.store.health import CAME_BACK_EMPTY, Health
 from sidecar.store.postgres.database import LEASES_AT_ONCE, PostgresDatabase, Work
 from sidecar.store.postgres.guess import Guesser, is_ordinary
-from sidecar.store.postgres.session import PostgresSession
+from sidecar.store.postgres.session import Guess, PostgresSession
 from sidecar.store.postgres.setup import read_birth, read_risk
 from sidecar.store.postgres.tally import delete_old_tallies
-from sidecar.store.sql.batch import Accept, Exchange, Request, run_batch
+from sidecar.store.sql.batch import Accept, Exchange, Remove, Request, run_batch
+from sidecar.store.sql.session import Writes
 from sidecar.store.sql.store import SqlStore
 from sidecar.store.usage import Room
 
@@ -36,26 +37,31 @@ class PostgresStore(SqlStore):
         self.identity = f"{settings.name} {sorted(settings.hosts)} {settings.database}"
         self._health = Health(volatile_allowed=settings.allow_volatile)
         self._born: object = None
-        self._events = Batcher(partial(self._run_ordinary, Guesser(self.database)))
-        self._results = Batcher(partial(self._run_ordinary, Guesser(self.database)))
-        self._leases = [Batcher(self._run) for _ in range(LEASES_AT_ONCE)]
+        self._events = Batcher(partial(self._run_ordinary, Guesser(self.database), "events"))
+        self._results = Batcher(partial(self._run_ordinary, Guesser(self.database), "writes"))
+        self._removals = Batcher(partial(self._run_as, "writes"))
+        self._leases = [Batcher(partial(self._run_as, "leases")) for _ in range(LEASES_AT_ONCE)]
 
     def submit(self, request: Request, rows: int = 1, size: int = 0) -> asyncio.Future[Any]:
-        """New events, results, leases and all else have batches of their own, so that none waits for another kind."""
+        """Nothing that a provider waits for shares a batch with a lease or a removal."""
         if is_ordinary(request):
             batcher = self._events if isinstance(request, Accept) else self._results
-        elif _is_lease(request):
-            # A batch of leases takes seven round trips, which one route's backlog must not add to another's.
+        elif isinstance(request, Exchange) and request.lease:
+            # A batch of leases takes seven round trips, so a second can go meanwhile.
             batcher = min(self._leases, key=lambda each: each.load)
         else:
-            batcher = self._batcher
+            batcher = self._removals if isinstance(request, Remove) else self._batcher
         return batcher.submit(request, rows, size)
 
-    async def _run_ordinary(self, guesser: Guesser, requests: list[Request]) -> list[Any]:
-        return await guesser.write(requests, _work_of(requests)) or await self._run(requests)
+    async def _run_ordinary(self, guesser: Guesser, work: Work, requests: list[Request]) -> list[Any]:
+        return await guesser.write(requests, work) or await self._run_as(work, requests)
 
     async def _run(self, requests: list[Request]) -> list[Any]:
-        return await self.database.write(partial(run_batch, requests), _work_of(requests))
+        """Ordered events and claims. Ordered results go with them, since they take the same locks."""
+        return await self._run_as("events", requests)
+
+    async def _run_as(self, work: Work, requests: list[Request]) -> list[Any]:
+        return await self.database.write(partial(run_batch, requests), work)
 
     def use_login(self, settings: StoreSettings) -> None:
         assert isinstance(settings, PostgresSettings)
@@ -103,6 +109,7 @@ class PostgresStore(SqlStore):
         await session.execute(
             ";".join(f"INSERT INTO {each} SELECT * FROM {each} WHERE false" for each in tables)
         )
+        await session.write_if(Guess(), Writes(), 0)  # Ordinary events have a statement of their own.
 
     async def _prove_room(self, session: PostgresSession) -> None:
         """On a full disk a small write still finds a gap in some page, so this fills new ones, and takes them back."""
@@ -117,13 +124,3 @@ class PostgresStore(SqlStore):
 
     async def close(self) -> None:
         await self.database.close()
-
-
-def _is_lease(request: Request) -> bool:
-    return isinstance(request, Exchange) and request.lease is not None
-
-
-def _work_of(requests: list[Request]) -> Work:
-    if any(isinstance(request, Accept) for request in requests):
-        return "events"
-    return "leases" if _is_lease(requests[0]) else "prompt"
