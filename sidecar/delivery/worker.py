@@ -101,8 +101,10 @@ class Worker:
 
     def riders(self) -> list[Change]:
         """Results that may go along with a new event, since they are too few for a write of their own."""
-        # With attempts in flight, the target is busy, and more results are about to join them.
-        return [] if self._flights or len(self._results) > MOST_RIDERS else list(self._results.values())
+        # With attempts in flight, more results are about to join them. A step is writing them already.
+        if self._flights or self._stepping or len(self._results) > MOST_RIDERS:
+            return []
+        return list(self._results.values())
 
     def forget(self, saved: Iterable[Change]) -> None:
         for change in saved:
@@ -205,7 +207,10 @@ class Worker:
             exchanged = await self._exchange(lease)
             leased = exchanged.leased
             for each in leased:
-                self._start(each, sender, grant, started)
+                if _may_overlap(each, time.monotonic() - started):
+                    self._put_back(each, started)
+                else:
+                    self._start(each, sender, grant, started)
         finally:
             self._is_asking = False
             self._lease_seconds = time.monotonic() - started
@@ -291,8 +296,7 @@ class Worker:
     def watch(self, now: float) -> None:
         """Call a few times a second."""
         for flight in list(self._flights):
-            # Another replica may take an expired lease, and attempts in one lane must never overlap.
-            if flight.leased.delivery.lane and now - flight.leased_at > ABANDON_AFTER:
+            if _may_overlap(flight.leased, now - flight.leased_at):
                 self._abandon(flight)
         if self._flights:
             self.step_soon()
@@ -310,6 +314,11 @@ class Worker:
         if self._stepping:
             self._stepping.cancel()
         return self._stepping
+
+
+def _may_overlap(leased: Leased, age: float) -> bool:
+    """Another replica may take an expired lease, and attempts in one lane must never overlap."""
+    return bool(leased.delivery.lane) and age > ABANDON_AFTER
 
 
 _NOTHING = Exchanged([], [], None)

@@ -77,7 +77,7 @@ class Replica:
         self.start()
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.slow
 async def test_order_holds_under_failures(seed, on_either, tmp_path, monkeypatch):
     for name, seconds in (("LEASE_SECONDS", 1.0), ("RENEW_AFTER", 0.2), ("ABANDON_AFTER", 0.5)):
