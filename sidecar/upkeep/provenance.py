@@ -53,7 +53,7 @@ async def examine_fully(event: Event, settings: Settings, key_cache: KeyCache) -
 
 
 def with_missing_proof(event: Event, settings: Settings) -> Event:
-    """For an event of release 0.1, while there is no key and the store is trusted anyway."""
+    """For a genuine copy, or an event of release 0.1 while there is no key and the store is trusted anyway."""
     secrets = _proof_secrets(event, settings)
     return with_proof(event, secrets[0]) if secrets and not event.proof else event
 

@@ -12,6 +12,7 @@ from harness.waiting import until
 from sidecar.domain.events import Delivery, new_id
 from sidecar.domain.storage import Backlog
 from sidecar.operations.selection import now_ms
+from sidecar.schemes.format.catalog import parse_scheme
 from sidecar.store.contract import OUTBOUND, Admission
 from sidecar.store.sealing.store import SealedStore
 from tests.history.support import NEW_KEY, OLD_KEY, configure, files_with, found, listed, reload, restart
@@ -166,6 +167,28 @@ async def test_a_signature_that_leaves_the_body_open_vouches_for_no_other(name, 
     await gateway.wait_state("held", 1)
     await gateway.wait_state("delivered", 1)
     assert [received.headers["Sidecar-Id"] for received in app.received] == [genuine.id]
+
+
+@pytest.mark.slow
+async def test_a_copy_made_before_the_key_keeps_its_proof(start_gateway, app):
+    routes = {"mailgun": providers.route("mailgun"), "other": providers.route("mailgun") | {"path": "/other"}}
+    gateway = await start_gateway(routes=routes)
+    await gateway.command("pause", "other")
+    await providers.post(gateway, "mailgun")
+    await gateway.wait_state("delivered", 1)
+    [original] = await gateway.deliveries("delivered", "mailgun")
+    await gateway.command("events", "replay", original.id, "--to", "other")
+
+    await restart(gateway, encryption_key=OLD_KEY)
+    await gateway.command("resume", "other")
+
+    assert [each.headers["Sidecar-Route"] for each in await app.wait_for(2)] == ["mailgun", "other"]
+
+
+@pytest.mark.parametrize(("digest", "signs_body"), [({}, False), ({"body_sha256": "claim.sha256"}, True)])
+def test_a_jwt_in_a_header_vouches_only_for_a_body_whose_digest_it_has(digest, signs_body):
+    signature = {"algorithm": "jwt-hs256", "header": "X-Token", **digest}
+    assert parse_scheme("custom", {"signature": signature}).signs_body == signs_body
 
 
 async def test_a_sealed_event_cannot_be_sent_to_another_target(start_admin, app):

@@ -325,7 +325,10 @@ class Scheme:
     @property
     def signs_body(self) -> bool:
         """All of it, whichever of the signatures a request comes with."""
-        return all(each.covers(Selector("body", "*")) for each in self.trusted)
+        return all(
+            each.covers(Selector("body", "*")) and (each.body_sha256 or not each.is_jwt)
+            for each in self.trusted
+        )
 
     def registering(self, options: Mapping[str, str]) -> bool:
         """Whether a route is waiting for the provider to offer its secret, and so may lack one."""
