@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import json
-import os
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -85,9 +84,7 @@ def measure(
     )
     started = time.monotonic()
     asyncio.run(fill(load(gateway.config_path), events))
-    if store.postgres:
-        store.postgres.sql("CHECKPOINT")
-    os.sync()  # Days of writes were made in minutes, and the disk would still be busy with them.
+    store.flush()
     yield "fill", f"{time.monotonic() - started:.0f} s"
     start_gateway(gateway)
     middle = json.loads(call(gateway, f"/api/events/evt_{events // 2}"))["events"][0]["id"]

@@ -1,5 +1,6 @@
 """What every contender works with: Redis, and nginx as the application."""
 
+import os
 import time
 from dataclasses import dataclass
 
@@ -49,6 +50,12 @@ class Store:
 
     def commands(self) -> int:
         return int(self.redis.client.info("stats")["total_commands_processed"])
+
+    def flush(self) -> None:
+        """After days of writes were made in minutes, the disk would still be busy with them."""
+        if self.postgres:
+            self.postgres.sql("CHECKPOINT")
+        os.sync()
 
 
 def _redis_options(rig: Rig) -> dict[str, object]:

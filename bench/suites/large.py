@@ -71,9 +71,7 @@ def accepts_beside(trial: Trial, start: StartStore, kept: int) -> Figures:
     store = start(trial.rig)
     url = _url(trial.rig, store)
     _filled(trial.rig, replace(store, url=url), kept)
-    if store.postgres:
-        store.postgres.sql("CHECKPOINT")  # Days of work were done in minutes.
-    os.sync()
+    store.flush()
     search = _using(url, partial(_slowest_search, kept))
     gateway = trial.gateway(replace(store, url=url), ROUTES, NOWHERE)
     counted = replace(

@@ -68,7 +68,7 @@ def test_the_reference_lists_every_command():
     assert nested | (main.commands.keys() - groups.keys()) <= set(listed)
 
 
-@pytest.mark.parametrize("page", ["README.md", pytest.param("docs/start.md", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("page", ["README.md", "docs/start.md"])
 @pytest.mark.slow
 async def test_the_first_commands_get_an_event_to_an_application(page, app, tmp_path):
     init, export, serve, send, listing = (
