@@ -13,17 +13,17 @@ from msgspec.structs import replace
 from sidecar.config.settings import Settings
 from sidecar.delivery.sender import Withheld
 from sidecar.domain.events import Event
-from sidecar.domain.proofs import has_proof, with_proof
+from sidecar.domain.proofs import has_proof
 from sidecar.ingress.inspection import MAX_FETCHES
 from sidecar.ingress.key_cache import KeyCache
 from sidecar.ingress.outcomes import Refused
 from sidecar.schemes import Fetch, Request, Verified
-from sidecar.store.contract import OUTBOUND
+from sidecar.upkeep.proofs import proof_secrets
 
 
 def examine(event: Event, settings: Settings, documents: Mapping[str, bytes]) -> Event | Fetch:
     """The event, no longer `unproven` if it is genuine. Or else a published key that is needed to tell."""
-    if has_proof(event, _proof_secrets(event, settings)):
+    if has_proof(event, proof_secrets(event, settings)):
         return replace(event, unproven=False)
     route = settings.routes.get(event.route)
     if route is None or any(name.lower().startswith("sidecar-") for name, _ in event.headers):
@@ -50,15 +50,3 @@ async def examine_fully(event: Event, settings: Settings, key_cache: KeyCache) -
                 f"the provider's key is needed to check an unsealed event, but {refused.detail}"
             ) from None
     return event
-
-
-def with_missing_proof(event: Event, settings: Settings) -> Event:
-    """For a genuine copy, or an event of release 0.1 while there is no key and the store is trusted anyway."""
-    secrets = _proof_secrets(event, settings)
-    return with_proof(event, secrets[0]) if secrets and not event.proof else event
-
-
-def _proof_secrets(event: Event, settings: Settings) -> tuple[str, ...]:
-    if event.route == OUTBOUND:
-        return settings.outbound.encryption_keys if settings.outbound else ()
-    return settings.routes[event.route].proof_secrets if event.route in settings.routes else ()

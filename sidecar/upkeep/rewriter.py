@@ -18,7 +18,8 @@ from sidecar.store.sealing.queue import SealedQueue
 from sidecar.telemetry import log, metrics
 from sidecar.upkeep import progress as records
 from sidecar.upkeep.progress import NO_KEY, Progress
-from sidecar.upkeep.provenance import examine, with_missing_proof
+from sidecar.upkeep.proofs import with_missing_proof
+from sidecar.upkeep.provenance import examine
 from sidecar.upkeep.terms import terms_for
 
 COMPARE_SECONDS = 5.0
