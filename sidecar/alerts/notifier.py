@@ -102,7 +102,7 @@ class Notifier:
         )
         if login := basic_authorization(url.raw_user, url.raw_password):
             headers["Authorization"] = login
-        response = await self._client.send("POST", url, headers, body, timeout=TIMEOUT)
+        response = await self._client.send("POST", url, headers.items(), body, timeout=TIMEOUT)
         if response.ok:
             self._failures = 0
             self._ledger |= {each.key: SentAlert(now, each.count, each.mark) for each in news}

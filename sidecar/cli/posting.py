@@ -45,7 +45,7 @@ class Http:
         limit: int = RESPONSE_LIMIT,
     ) -> Response:
         return self._runner.run(
-            self._client.send(method, url, headers, body, timeout=TIMEOUT, tls=tls, limit=limit)
+            self._client.send(method, url, headers.items(), body, timeout=TIMEOUT, tls=tls, limit=limit)
         )
 
 

@@ -1,6 +1,7 @@
 """The validated configuration. Times are in seconds, sizes in bytes and rates per second."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import parse_qsl, urlencode
@@ -136,6 +137,10 @@ class Route:
         """Its secrets, if a stored request does not show who sent its body: a token is not stored."""
         sends_token = any(signature.is_token for signature in self.scheme.signatures)
         return tuple(self.verifier.credentials.secrets) if sends_token or not self.scheme.signs_body else ()
+
+    @cached_property
+    def takes_every_type(self) -> bool:
+        return self.events is None and all(target.events is None for target in self.targets)
 
     @property
     def has_tenant_keys(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import aiohttp
+from multidict import CIMultiDict
 from yarl import URL
 
 from sidecar.config.settings import Route, Target
@@ -174,7 +175,7 @@ class ApplicationSender(Sender):
         result, host, tenant = judge(response, self._target), "", ""
         if result.outcome != "delivered":
             result.error = result.error or await self._requests.advice(event, result.status)
-            host, tenant = headers.get("Host", ""), self._requests.tenant_of(event)
+            host, tenant = CIMultiDict(headers).get("Host", ""), self._requests.tenant_of(event)
         # A reload may have pointed the target elsewhere meanwhile.
         if self._health.target.url == self._target.url:
             self._health.note(result, began, host, queued=queued, tenant=tenant, is_retry=attempt > 1)

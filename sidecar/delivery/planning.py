@@ -59,12 +59,12 @@ def is_wanted(route: Route, verified: Verified) -> bool:
 
 def _starts(route: Route, verified: Verified) -> dict[str, Start]:
     """What the filters make of the event, for each target that it is listed for. Those that want it come first."""
+    if len(route.targets) == 1 and route.takes_every_type and not verified.unmet:
+        return {route.targets[0].name: _WANTED}
     starts = {target.name: _filtered(route, verified, target.events, target.name) for target in route.targets}
     of_route = _filtered(route, verified, route.events, WHOLE_ROUTE)
     if not starts:
         return {STREAM_TARGET: of_route}
-    if len(starts) == 1 and _WANTED in starts.values():
-        return starts if of_route is _WANTED else dict.fromkeys(starts, of_route)
     wanting = {name: of_route for name, start in starts.items() if start is _WANTED}
     unsure = {name: start for name, start in starts.items() if start[0] == "held"}
     # An event that no target wants is listed for all, so that a replay has somewhere to go.

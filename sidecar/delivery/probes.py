@@ -86,7 +86,7 @@ class Probes:
         headers.update(target.headers)
         url = URL(target.probe_url, encoded=True)
         tls = tls_context(target.ca) if url.scheme == "https" else None
-        response = await self._client.send("OPTIONS", url, headers, b"", timeout=TIMEOUT, tls=tls)
+        response = await self._client.send("OPTIONS", url, headers.items(), b"", timeout=TIMEOUT, tls=tls)
         return "unavailable" if not response.status or response.status in UNAVAILABLE else ""
 
     async def close(self) -> None:

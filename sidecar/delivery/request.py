@@ -3,6 +3,7 @@
 import asyncio
 import string
 import time
+from functools import partial
 from typing import cast
 from urllib.parse import quote
 
@@ -11,7 +12,7 @@ from multidict import CIMultiDict
 from sidecar.config.settings import Route, Target
 from sidecar.delivery.addressing import Addresser
 from sidecar.delivery.sender import Undeliverable, Withheld
-from sidecar.domain.events import Event
+from sidecar.domain.events import Event, Headers
 from sidecar.schemes import Request, Signer
 from sidecar.store.contract import StoreUnavailable
 from sidecar.tenants.keys import TenantKeys
@@ -36,31 +37,46 @@ class RequestBuilder:
         self._shares_headers = target.sign is not None and any(
             name.lower() == "webhook-signature" for each in route.scheme.signatures for name in each.headers
         )
+        self._always_signs = bool(target.sign or route.verifier.secret_parameters)
+        self._replaced = {name.lower() for name, _ in target.headers}
+        if not target.preserve_host:
+            self._replaced.add("host")
 
-    async def build(self, event: Event, attempt: int, *, stale: bool) -> tuple[str, CIMultiDict[str], bytes]:
+    async def build(self, event: Event, attempt: int, *, stale: bool) -> tuple[str, Headers, bytes]:
         """The path and query, the headers and the body. Raises `Undeliverable` or `Withheld`."""
-        signer = await self._signer(event, self._tenant_keys) if self._tenant_keys else self._route.signer
-        headers = CIMultiDict(event.headers)
-        headers["Sidecar-Id"] = event.id
-        headers["Sidecar-Route"] = self._route.name
-        headers["Sidecar-Event-Id"] = _header_text(event.event_id)
-        headers["Sidecar-Event-Type"] = _header_text(event.type)
-        headers["Sidecar-Attempt"] = str(attempt)
+        query, body = event.query, event.body
+        headers = [
+            *event.headers,
+            ("Sidecar-Id", event.id),
+            ("Sidecar-Route", self._route.name),
+            ("Sidecar-Event-Id", _header_text(event.event_id)),
+            ("Sidecar-Event-Type", _header_text(event.type)),
+            ("Sidecar-Attempt", str(attempt)),
+            ("Via", self._via),
+        ]
         if event.tenant:
-            headers["Sidecar-Tenant"] = _header_text(event.tenant)
+            headers.append(("Sidecar-Tenant", _header_text(event.tenant)))
         if event.recovered:
-            headers["Sidecar-Recovered"] = "true"
+            headers.append(("Sidecar-Recovered", "true"))
         if stale:
-            headers["Sidecar-Stale"] = "true"
-        headers["Via"] = ", ".join((*headers.getall("Via", ()), self._via))
-        if len(event.body) > THREAD_BYTES:
-            query, headers, body = await asyncio.to_thread(self._signed, signer, event, attempt, headers)
-        else:
-            query, headers, body = self._signed(signer, event, attempt, headers)
-        if not self._target.preserve_host:
-            headers.popall("Host", None)
-        headers.update(self._target.headers)
+            headers.append(("Sidecar-Stale", "true"))
+        is_fresh = attempt == 1 and self._is_fresh(event)
+        if not is_fresh or self._always_signs:
+            signer = await self._signer(event)
+            sign = partial(self._signed, signer, event, CIMultiDict(headers), renew=not is_fresh)
+            query, headers, body = await asyncio.to_thread(sign) if len(body) > THREAD_BYTES else sign()
+        if self._replaced:
+            headers = [each for each in headers if each[0].lower() not in self._replaced]
+            headers += self._target.headers
         return self._addresser.path_and_query(event, query), headers, body
+
+    def _is_fresh(self, event: Event) -> bool:
+        """Whether the provider's own signature is as good as a new one."""
+        if time.time() * 1000 > event.fresh_until or self._shares_headers:
+            return False
+        if self._tenant_keys:
+            return self._tenant_keys.are_settled()
+        return self._route.verifier.keyring.has_named(event.key_hint)
 
     def tenant_of(self, event: Event) -> str:
         """An event holds only a proven tenant, and none if it is from before its route had tenants."""
@@ -68,10 +84,12 @@ class RequestBuilder:
             return event.tenant
         return self._route.verifier.named_tenant(Request.of(event))
 
-    async def _signer(self, event: Event, keys: TenantKeys) -> Signer:
+    async def _signer(self, event: Event) -> Signer:
+        if (keys := self._tenant_keys) is None:
+            return self._route.signer
         tenant = self.tenant_of(event)
         try:
-            keyring = keys.at_hand(tenant) or await keys.current(tenant)
+            keyring = await keys.current(tenant)
             if keyring and not keyring.has_named(event.key_hint):
                 keyring = await keys.confirmed(tenant)  # Another replica may know of a newer secret.
         except (StoreUnavailable, KeysUnusable) as error:
@@ -85,7 +103,7 @@ class RequestBuilder:
         if status not in SIGNATURE_REFUSALS:
             return ""
         try:
-            signer = await self._signer(event, self._tenant_keys) if self._tenant_keys else self._route.signer
+            signer = await self._signer(event)
         except (Undeliverable, Withheld):
             return ""
         if (position := signer.older_secret(event.key_hint)) is None:
@@ -98,16 +116,12 @@ class RequestBuilder:
         )
 
     def _signed(
-        self, signer: Signer, event: Event, attempt: int, headers: CIMultiDict[str]
-    ) -> tuple[str, CIMultiDict[str], bytes]:
+        self, signer: Signer, event: Event, headers: CIMultiDict[str], *, renew: bool
+    ) -> tuple[str, Headers, bytes]:
         now = time.time()
         query = event.query and signer.restore_query(event.query, event.key_hint)
         request = Request(event.method, f"{event.path}?{query}" if query else event.path, headers, event.body)
-        # An operator's copy has an origin, or no claims if release 0.1 made it.
-        as_received = attempt == 1 and event.claims and not (event.origin or self._shares_headers)
-        renewed = signer.renew(
-            request, now, event.key_hint, event.received_at / 1000 if as_received else None
-        )
+        renewed = signer.renew(request, now, event.key_hint) if renew else request
         if renewed is not request:
             query, headers = renewed.target.partition("?")[2], cast("CIMultiDict[str]", renewed.headers)
         if sign := self._target.sign:
@@ -120,7 +134,7 @@ class RequestBuilder:
             headers.update(sign.signature_headers(renewed.body, now, id))
             if theirs:
                 headers["webhook-signature"] += f" {theirs}"
-        return query, headers, renewed.body
+        return query, list(headers.items()), renewed.body
 
 
 def _header_text(text: str) -> str:

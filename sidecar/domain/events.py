@@ -65,6 +65,8 @@ class Event(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """Stands in for a provider's signature. See `proofs.py`."""
     unproven: bool = False
     """There is a key, and nothing has shown yet that this event, stored without one, is genuine."""
+    fresh_until: int = 0
+    """Until then, a first attempt passes the provider's own signature on."""
 
 
 class Attempt(msgspec.Struct, array_like=True, frozen=True, gc=False):

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable
 
 from aiohttp import web
+from msgspec.structs import astuple
 
 from sidecar.config.settings import Settings
 from sidecar.delivery.request import THREAD_BYTES
@@ -92,17 +93,22 @@ class Ingress:
                 await turn
             request = Request(http.method, f"{path}?{query}" if query else path, http.headers, body)
             now, keyring = time.time(), None
-            is_plain = len(sharing) == 1 and not (costly or served.tenant_keys or len(body) > THREAD_BYTES)
+            is_plain = len(sharing) == 1 and not (costly or len(body) > THREAD_BYTES)
+            if is_plain and served.tenant_keys:
+                keyring = self._inspector.keyring_at_hand(served, served.tenant_keys, request)
+                is_plain, tenant = keyring is not None, keyring.tenant if keyring else ""
+                await regroup()
             verdict: Verdict | Fetch | Refused | None = (
-                self._inspector.inspect_at_once(served, request, now, {}) if is_plain else None
+                self._inspector.inspect_at_once(served, request, now, {}, keyring) if is_plain else None
             )
             if verdict is None or isinstance(verdict, Fetch):
-                finding = await self._inspect(http, sharing, client, request, now)
-                served, verdict, tenant, keyring = (
-                    finding.served,
-                    finding.verdict,
-                    finding.tenant,
-                    finding.keyring,
+                served, verdict, tenant, keyring = astuple(
+                    await self._inspect(http, sharing, client, request, now)
+                )
+            elif keyring and isinstance(verdict, Refusal):
+                refused = Finding(served, verdict, tenant, keyring)
+                served, verdict, tenant, keyring = astuple(
+                    await self._inspector.conclude(refused, request, now)
                 )
             if isinstance(verdict, Verified):
                 tenant, headers = verdict.tenant, self._admitted_headers(http, served, client)

@@ -8,7 +8,6 @@ import msgspec
 
 from sidecar.delivery.planning import is_wanted
 from sidecar.delivery.request import THREAD_BYTES
-from sidecar.domain.regrouping import regroup
 from sidecar.domain.tenants import REGISTERED_NAME
 from sidecar.ingress.flood import FloodControl
 from sidecar.ingress.key_cache import KeyCache
@@ -69,8 +68,19 @@ class Inspector:
                 return finding
         return min(findings, key=lambda finding: _rank(finding, request))
 
+    def keyring_at_hand(self, served: ServedRoute, keys: TenantKeys, request: Request) -> Keyring | None:
+        """None unless the request names a tenant whose keys need no wait, and can be used."""
+        try:
+            return keys.at_hand(served.route.verifier.named_tenant(request))
+        except KeysUnusable:
+            return None
+
     async def inspect(self, served: ServedRoute, request: Request, now: float) -> Finding:
-        finding = Finding(served, MISSING)
+        return await self.conclude(Finding(served, MISSING), request, now)
+
+    async def conclude(self, finding: Finding, request: Request, now: float) -> Finding:
+        """A finding that has a keyring already is a refusal by that."""
+        served = finding.served
         try:
             if served.tenant_keys:
                 await self._inspect_for_tenant(finding, served.tenant_keys, request, now)
@@ -87,19 +97,15 @@ class Inspector:
     async def _inspect_for_tenant(
         self, finding: Finding, keys: TenantKeys, request: Request, now: float
     ) -> None:
-        served = finding.served
-        if len(request.body) > THREAD_BYTES:
-            async with served.verify_lock:
-                tenant = await asyncio.to_thread(served.route.verifier.named_tenant, request)
-        else:
-            tenant = served.route.verifier.named_tenant(request)
-        finding.tenant = tenant if REGISTERED_NAME.fullmatch(tenant) else ""
-        keyring = finding.keyring = keys.at_hand(tenant) or await keys.current(tenant) or keys.decoy
-        await regroup()
-        finding.verdict = await self._verify(served, request, now, keyring)
+        served, keyring = finding.served, finding.keyring
+        if keyring is None:
+            tenant = await _named_tenant(served, request)
+            finding.tenant = tenant if REGISTERED_NAME.fullmatch(tenant) else ""
+            keyring = finding.keyring = await keys.current(tenant) or keys.decoy
+            finding.verdict = await self._verify(served, request, now, keyring)
         if keyring.tenant and isinstance(finding.verdict, Refusal):
             # Its secret may have changed a moment ago. And so, without the store, all refusals are a 503 alike.
-            finding.keyring = await keys.confirmed(tenant) or keys.decoy
+            finding.keyring = await keys.confirmed(keyring.tenant) or keys.decoy
             if finding.keyring is not keyring:
                 finding.verdict = await self._verify(served, request, now, finding.keyring)
 
@@ -127,6 +133,13 @@ class Inspector:
                 return verdict
             documents[verdict.cache_key] = await self._key_cache.get(route.name, verdict)
         raise Refused("key_unavailable", "the provider does not publish the key that the request names")
+
+
+async def _named_tenant(served: ServedRoute, request: Request) -> str:
+    if len(request.body) <= THREAD_BYTES:
+        return served.route.verifier.named_tenant(request)
+    async with served.verify_lock:
+        return await asyncio.to_thread(served.route.verifier.named_tenant, request)
 
 
 def _rank(finding: Finding, request: Request) -> int:

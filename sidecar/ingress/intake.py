@@ -54,6 +54,7 @@ def new_event(route: Route, request: Request, headers: Headers, verified: Verifi
         verified.tenant if verified.tenant_is_proven else "",
         claims=(verified.claim,) if verified.claim else (),
         terms=verified.terms,
+        fresh_until=int(verified.fresh_until * 1000),
     )
 
 

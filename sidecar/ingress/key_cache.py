@@ -6,7 +6,6 @@ from collections import OrderedDict, defaultdict
 from typing import NamedTuple
 
 import aiohttp
-from multidict import CIMultiDict
 from yarl import URL
 
 from sidecar.domain.bucket import Bucket
@@ -61,9 +60,7 @@ class KeyCache:
 
     async def call(self, fetch: Fetch) -> bytes:
         url = URL(fetch.url, encoded=True)
-        response = await self._client.send(
-            fetch.method, url, CIMultiDict(fetch.headers), fetch.body, timeout=TIMEOUT
-        )
+        response = await self._client.send(fetch.method, url, fetch.headers, fetch.body, timeout=TIMEOUT)
         if not (response.ok and response.whole):
             problem = response.error or (
                 "the answer is too large" if response.ok else f"status {response.status}"

@@ -5,7 +5,7 @@ import os
 import socket
 import ssl
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 import aiohappyeyeballs
 import aiohttp
@@ -47,7 +47,7 @@ class HttpClient:
         self,
         method: str,
         url: URL,
-        headers: Mapping[str, str],
+        headers: Iterable[tuple[str, str]],
         body: bytes,
         *,
         timeout: aiohttp.ClientTimeout,
@@ -169,16 +169,19 @@ def _obstacle(error: OSError) -> Obstacle:
     return "" if isinstance(error, ConnectionRefusedError) else "path"
 
 
-def _head(method: str, url: URL, target: str, headers: Mapping[str, str], length: int) -> bytes | None:
-    lines = [f"{method} {target} HTTP/1.1", *map(": ".join, headers.items())]
-    if "Host" not in headers:
-        lines.insert(1, f"Host: {url.host_port_subcomponent}")
+def _head(
+    method: str, url: URL, target: str, headers: Iterable[tuple[str, str]], length: int
+) -> bytes | None:
+    lines = [f"{method} {target} HTTP/1.1", *map(": ".join, headers)]
     if length or method not in ("GET", "HEAD"):
         lines.append(f"Content-Length: {length}")
-    text = "".join(lines)
-    if "\n" in text or "\r" in text:
+    unbroken = "".join(lines)
+    if "\n" in unbroken or "\r" in unbroken:
         return None
-    return ("\r\n".join(lines) + "\r\n\r\n").encode(errors="backslashreplace")
+    head = ("\r\n".join(lines) + "\r\n\r\n").encode(errors="backslashreplace")
+    if b"\nHost:" in head or b"\nhost:" in head.lower():
+        return head
+    return head.replace(b"\r\n", f"\r\nHost: {url.host_port_subcomponent}\r\n".encode(), 1)
 
 
 def describe_error(error: OSError) -> str:

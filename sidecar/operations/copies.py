@@ -19,7 +19,7 @@ from sidecar.operations.selection import now_ms
 from sidecar.outbound.forms import MAX_BODY
 from sidecar.schemes import Reply, Request, Verified
 from sidecar.store.contract import Admission, Change, ClaimTaken, Expiring, Queue
-from sidecar.upkeep.provenance import with_missing_proof
+from sidecar.upkeep.proofs import with_missing_proof
 from sidecar.upkeep.terms import terms_for
 
 CHANGED = "it changed meanwhile"
@@ -88,7 +88,7 @@ async def admit(operator: Operator, rows: Sequence[Row], route: Route | None, bo
     ]
     targets = tuple(delivery.target for delivery in deliveries)
     copy = replace(copy, targets=targets, origin=f"{source.route}/{event.id}", claims=(), proof=b"")
-    copy = replace(copy, terms=terms_for(copy, operator.settings))
+    copy = replace(copy, terms=terms_for(copy, operator.settings), fresh_until=0)
     if not copy.unproven:
         copy = with_missing_proof(copy, operator.settings)
     backlog = route.max_backlog if route and moved else _NO_LIMIT

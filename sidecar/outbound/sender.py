@@ -127,7 +127,7 @@ class EndpointSender(Sender):
         response = await self._shared.client.send(
             "POST",
             URL(endpoint.url, encoded=True),
-            requests.headers(endpoint, event, time.time()),
+            requests.headers(endpoint, event, time.time()).items(),
             event.body,
             timeout=requests.timeout(endpoint.options.timeout),
             limit=RESPONSE_LIMIT,

@@ -75,7 +75,9 @@ class ProviderApi:
         for tries in range(1, TRIES + 1):
             await self._wait_for_limit()
             sent = {"User-Agent": f"webhook-sidecar/{__version__}", **self._headers(), **(headers or {})}
-            response = await self._client.send(method, url, sent, b"", timeout=TIMEOUT, limit=MAX_ANSWER)
+            response = await self._client.send(
+                method, url, sent.items(), b"", timeout=TIMEOUT, limit=MAX_ANSWER
+            )
             is_limited = self._note_limit(response)
             if response.ok and (response.whole or method != "GET"):
                 return response

@@ -64,6 +64,8 @@ class Verified(msgspec.Struct, gc=False):
     """The provider needs the application's own answer."""
     ack: Reply
     key_hint: str
+    fresh_until: float = 0.0
+    """Until then, its signature is as good as a new one."""
     created: float | None = None
     order_key: str | None = None
     rank: str | None = None

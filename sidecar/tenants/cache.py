@@ -54,6 +54,7 @@ class TenantCache:
         self._version = Version()
         self._read_at = float("-inf")
         """When the last read began that succeeded. All that was written before is reflected here."""
+        self._changed_at = float("-inf")
         self._refresh: asyncio.Task[None] | None = None
         self._patience_ends = 0.0
         self._loading: asyncio.Task[None] | None = None
@@ -78,6 +79,11 @@ class TenantCache:
             self._refresh = asyncio.create_task(self._read_changes(name))
             self._patience_ends = time.monotonic() + PATIENCE_SECONDS
         return sealed if age < TRUSTED_SECONDS else None
+
+    def is_unchanged_for(self, seconds: float) -> bool:
+        """Whether no replica can have used other keys, for any tenant, within that time."""
+        now = time.monotonic()
+        return now - self._read_at < TRUSTED_SECONDS and now - self._changed_at > seconds + TRUSTED_SECONDS
 
     async def current(self, name: str) -> bytes | None:
         """As `confirmed`, but up to a second old, and while the store is away as last seen."""
@@ -135,7 +141,7 @@ class TenantCache:
             self._misses.pop(name, None)
             if self._filter:
                 self._filter.add(name)
-        self._version = version
+        self._version, self._changed_at = version, time.monotonic()
 
     def _remember(self, name: str, sealed: bytes | None) -> None:
         if sealed:

@@ -6,11 +6,12 @@ from functools import lru_cache
 from sidecar.config.settings import Route
 from sidecar.domain.tenants import REGISTERED_NAME
 from sidecar.schemes import Keyring
+from sidecar.schemes.signing.checks import FRESH_SECONDS
 from sidecar.tenants.cache import TenantCache
 from sidecar.tenants.sealing import TenantVault
 
-OPEN_KEYRINGS = 384
-"""Enough for the events that are delivered from memory. More would crowd the processor's caches."""
+OPEN_KEYRINGS = 64
+"""Enough for the busiest tenants. More would crowd the processor's caches."""
 
 
 class TenantKeys:
@@ -28,6 +29,10 @@ class TenantKeys:
         """As `current`, but None also if that would have to wait."""
         sealed = self._cache.at_hand(tenant)
         return self._open(tenant, sealed) if sealed else None
+
+    def are_settled(self) -> bool:
+        """Whether a signature that is still fresh was verified with a key that its tenant still has."""
+        return self._cache.is_unchanged_for(FRESH_SECONDS)
 
     async def current(self, tenant: str) -> Keyring | None:
         """It may be up to a second old."""

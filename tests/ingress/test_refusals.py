@@ -116,7 +116,7 @@ async def test_a_gateway_may_deliver_to_another(start_gateway, app):
     await outer.stripe()
 
     [received] = await app.wait_for(1)
-    assert received.headers["Via"].count("webhook-sidecar") == 2
+    assert sum("webhook-sidecar" in via for via in received.headers.getall("Via")) == 2
 
 
 async def test_a_malformed_request_is_not_quoted_in_the_log(start_gateway):

@@ -27,7 +27,7 @@ async def server():
         url = URL(f"http://localhost:{server.port}/a/../%7e?q=%2f", encoded=True)
 
         def send(method="POST", headers=(), body=b"", timeout=TIMEOUT):
-            return client.send(method, url, dict(headers), body, timeout=timeout, limit=100)
+            return client.send(method, url, dict(headers).items(), body, timeout=timeout, limit=100)
 
         server.send = send
         yield server
@@ -50,7 +50,7 @@ def converse(request, tmp_path):
         client, tls = HttpClient(), certificate and certificate.client_context()
 
         def post(body=b"{}", timeout=TIMEOUT):
-            return client.send("POST", URL(server.url), {}, body, timeout=timeout, tls=tls)
+            return client.send("POST", URL(server.url), (), body, timeout=timeout, tls=tls)
 
         try:
             return await script(post, server)

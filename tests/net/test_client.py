@@ -20,6 +20,15 @@ async def test_the_request_is_written_as_given(server):
     assert server.heads == ["\r\n".join([*lines, "", ""]).encode()]
 
 
+@pytest.mark.parametrize("name", ["Host", "host", "HOST"])
+async def test_a_host_that_is_given_is_the_only_one(server, name):
+    await server.send(headers={name: "shop.example"})
+
+    assert [line for line in server.heads[0].lower().split(b"\r\n") if b"host" in line] == [
+        b"host: shop.example"
+    ]
+
+
 async def test_a_line_break_in_a_header_is_never_sent(server):
     answer = await server.send(headers={"A": "1\r\nB: 2"})
 

@@ -122,12 +122,12 @@ async def test_a_redirect_is_not_followed(stubbed, app, forbidden, host):
 async def test_a_literal_is_judged_at_the_connection_itself(resolver, app, forbidden, host):
     url, timeout = URL(f"http://{host}:{app.port}/"), aiohttp.ClientTimeout(total=10)
     client = GuardedClient(Egress((ip_network("127.0.0.1/32"),), allow_http=True), resolver)
-    answer = await client.send("POST", url, {}, b"{}", timeout=timeout)
+    answer = await client.send("POST", url, (), b"{}", timeout=timeout)
     await client.close()
     assert (answer.status, bool(answer.error), forbidden) == (0, True, [])
 
     client = GuardedClient(Egress((ip_network("127.0.0.2/32"),), allow_http=True), resolver)
-    await client.send("POST", url.with_host("127.0.0.2"), {}, b"{}", timeout=timeout)
+    await client.send("POST", url.with_host("127.0.0.2"), (), b"{}", timeout=timeout)
     await client.close()
     assert len(forbidden) == 1
 

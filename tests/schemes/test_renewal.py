@@ -18,12 +18,12 @@ def keys_of(*senders):
     return Credentials(tuple(each.secret for each in senders), (), senders[0].credentials.options, PUBLIC_URL)
 
 
-def attempt(request, listed, *, listed_later=None, now=LATER, received=None, body=None):
+def attempt(request, listed, *, listed_later=None, now=LATER, body=None):
     """What the application gets from a gateway that lists those senders' secrets."""
     verifier = listed[0].verifier(keys_of(*listed))
     hint = verifier.inspect(request, NOW).key_hint
     stored = changed(request, body=body, **dict.fromkeys(verifier.secret_headers))
-    return listed[0].signer(keys_of(*(listed_later or listed))).renew(stored, now, hint, received)
+    return listed[0].signer(keys_of(*(listed_later or listed))).renew(stored, now, hint)
 
 
 def takes(application, request, now=LATER):
@@ -35,11 +35,11 @@ def two(name):
 
 
 @pytest.mark.parametrize("name", SHARED)
-@pytest.mark.parametrize(("now", "received"), [(NOW, NOW), (LATER, NOW), (LATER, None)])
-def test_an_event_never_gains_the_signature_of_another_listed_secret(name, now, received):
+@pytest.mark.parametrize("now", [NOW, LATER])
+def test_an_event_never_gains_the_signature_of_another_listed_secret(name, now):
     live, test = two(name)
     for signed, other in ((test, live), (live, test)):
-        delivered = attempt(signed.request(), (live, test), now=now, received=received)
+        delivered = attempt(signed.request(), (live, test), now=now)
 
         assert takes(signed, delivered, now)
         assert not takes(other, delivered, now)
@@ -50,7 +50,7 @@ def test_an_event_never_gains_the_signature_of_another_listed_secret(name, now, 
 def test_the_first_secret_signs_once_the_one_that_verified_is_gone(name, now):
     old, new, other = (Sender(name, owner) for owner in ("old", "new", "other"))
 
-    delivered = attempt(old.request(), (old,), listed_later=(new, other), now=now, received=NOW)
+    delivered = attempt(old.request(), (old,), listed_later=(new, other), now=now)
 
     assert takes(new, delivered, now) and not takes(other, delivered, now)
 
@@ -157,26 +157,16 @@ def test_a_signature_of_some_fields_never_becomes_one_of_the_whole_body():
         assert (delivered.headers["X-Part"], delivered.headers["X-Whole"]) == (listed.mac("1"), "00")
 
 
-@pytest.mark.parametrize("name", ["stripe", "slack", "standard-webhooks", "github", "mailgun", "linear"])
-def test_only_a_prompt_first_attempt_keeps_a_signed_time(name):
+@pytest.mark.parametrize("name", RESIGNABLE)
+def test_a_signature_that_is_passed_on_is_one_that_the_application_takes(name):
     sender = Sender(name)
-    request = sender.request(now=int(NOW))
+    request = sender.request()
+    stored = changed(request, **dict.fromkeys(sender.verifier().secret_headers))
 
-    def is_kept(waited, received=NOW):
-        delivered = attempt(request, (sender,), now=int(NOW) + waited, received=received)
-        return (delivered.headers, delivered.body) == (request.headers, request.body)
+    fresh_until = sender.inspect(request).fresh_until
 
-    assert is_kept(1)
-    assert is_kept(20) == is_kept(1, received=None) == (name == "github")
-
-
-@pytest.mark.parametrize("offset", [-100, 20])
-def test_a_first_attempt_is_signed_again_if_the_providers_time_is_off(offset):
-    sender = Sender("paddle")
-
-    delivered = attempt(sender.request(now=NOW + offset), (sender,), now=NOW, received=NOW)
-
-    assert delivered.headers[sender.header].startswith(f"ts={THEN};")
+    assert fresh_until <= NOW + 2
+    assert not fresh_until or takes(sender, stored, fresh_until)
 
 
 @pytest.mark.parametrize("position", [0, 1])
@@ -186,8 +176,9 @@ def test_signatures_joined_by_a_comma_and_a_space(position):
     joined = changed(request, webhook_signature=", ".join(each.signature for each in senders))
     known = senders[position]
 
-    delivered = attempt(joined, (known,), now=NOW, received=NOW)
+    delivered = attempt(joined, (known,), now=NOW)
 
+    assert not known.inspect(joined).fresh_until
     written = standardwebhooks.Webhook(known.secret).sign(
         "evt-1", datetime.fromtimestamp(NOW, UTC), request.body.decode()
     )

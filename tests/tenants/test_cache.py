@@ -106,6 +106,24 @@ async def test_a_change_is_known_within_a_second(world, is_busy):
 
 
 @simulated
+async def test_it_vouches_for_a_time_only_while_it_follows_the_store_and_no_tenant_has_changed(world):
+    stored, known = await replica(2)
+
+    async def busy_for(seconds):
+        for _ in range(round(seconds * 10)):
+            await known.current("t1")
+            await asyncio.sleep(0.1)
+        return known.is_unchanged_for(2)
+
+    assert await busy_for(4)
+    await store(stored, t0=b"rotated")
+    # Another replica may have used the old keys for a second.
+    assert [await busy_for(seconds) for seconds in (1, 1.8, 1)] == [False, False, True]
+    await asyncio.sleep(1)
+    assert not known.is_unchanged_for(2)
+
+
+@simulated
 async def test_the_store_is_read_by_the_second_and_not_at_all_when_idle(world):
     stored, known = await replica(100)
     await asyncio.gather(*(known.current(f"t{number}") for number in range(100)))

@@ -14,6 +14,7 @@ from tests.support.stores import EACH_STORE
 from tests.tenants.support import KEY, add, api, checking, post, secret_of
 
 QUICK_RETURN = {"delivery.attempt.WITHHELD_SECONDS": 0.1}
+LONG_FRESH = {"schemes.signing.checks.FRESH_SECONDS": 60, "tenants.keys.FRESH_SECONDS": 60}
 
 
 @pytest.fixture(params=EACH_STORE)
@@ -142,6 +143,25 @@ async def test_a_waiting_event_is_signed_with_the_secret_that_replaced_its_own(s
     await add(gateway, "acme", secret="new")
 
     await gateway.wait_state("delivered", 1)
+
+
+@pytest.mark.slow
+async def test_a_first_attempt_does_not_pass_on_a_signature_whose_secret_has_just_gone(start_shops, app):
+    gateway = await start_shops(timers=LONG_FRESH)
+    app.reply = checking(lambda tenant: "new")
+    await add(gateway, "acme")
+    await gateway.command("pause", "shops")
+    await post(gateway, "acme", id="evt_1")
+    await add(gateway, "acme", secret="new")
+
+    async def is_refused():
+        return (await post(gateway, "acme", id="evt_1")).status == 401
+
+    await until(is_refused)
+    await gateway.command("resume", "shops")
+
+    await gateway.wait_state("delivered", 1)
+    assert len(app.received) == 1
 
 
 @pytest.mark.slow

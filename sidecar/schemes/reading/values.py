@@ -35,6 +35,8 @@ class View:
     document: Any = _UNREAD
     verified = False
     signed: Message = ()
+    candidates: Sequence[bytes] = ()
+    """The well-formed signatures that came with what is signed."""
     probe = False
     gaps_allowed = False
     """Whether `*` gives empty text for an item that lacks the field, rather than no value at all."""

@@ -18,6 +18,9 @@ from sidecar.schemes.signing.probes import is_marked
 from sidecar.schemes.signing.shared_keys import SharedKey
 from sidecar.schemes.verdicts import MISMATCH, MISSING, Fetch, Refusal
 
+FRESH_SECONDS = 2.0
+"""How long a provider's own signature is passed on. The strictest SDK, Paddle's, allows five."""
+
 _BODY_DIGESTS = {"body_sha256", "body_crc32"}
 _NO_TIME = Refusal("bad_signature", "the timestamp is missing or malformed")
 _OTHER_BODY = Refusal("bad_signature", "the body does not have the signed SHA-256")
@@ -72,6 +75,8 @@ class Check:
         self._timed = signature.timed
         self._is_jwt = signature.is_jwt
         self._aged = self._timed or self._is_jwt
+        self._is_bearer = signature.is_token or signature.is_jwt
+        self._has_own_time = signature.timed and not signature.time_in_body
         # A timestamp that is only part of the body waits, so that a forged body is never parsed for it.
         self._time_first = "timestamp" in signed or not signature.needs_key
         self._published = None
@@ -116,6 +121,18 @@ class Check:
     def protected(self, view: View) -> Message:
         """After `run` has passed: the bytes that the sender has vouched for."""
         return (view.request.body,) if self._covers_body_indirectly else view.signed
+
+    def fresh_until(self, view: View, now: float) -> float:
+        """After `run` has passed: until when the signature is as good as a new one."""
+        if self._is_bearer:
+            return 0.0
+        if not self._has_own_time:
+            return now + FRESH_SECONDS
+        if view.signed_at is None or view.signed_at > now:
+            return 0.0
+        # SDKs refuse odd spellings.
+        is_usual = self.layout(view.keyring).write(view.candidates, view.timestamp) == self.texts(view)[0]
+        return view.signed_at + FRESH_SECONDS if is_usual else 0.0
 
     def run(self, view: View, now: float, documents: Mapping[str, bytes]) -> Key | Refusal | Fetch:
         """The key that verified the request, or why none did."""
@@ -172,7 +189,7 @@ class Check:
             if isinstance(found, Refusal | Fetch):
                 return found
             keys = [found]
-        view.signed = message
+        view.signed, view.candidates = message, candidates
         for key in keys:
             if key.verifies(message, candidates) or (
                 self._public_url and self._respelled(view, key, candidates)

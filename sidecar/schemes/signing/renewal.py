@@ -15,9 +15,6 @@ from sidecar.schemes.signing.editing import Write, written_in_place
 from sidecar.schemes.signing.shared_keys import PUBLIC_KEY_HINT
 from sidecar.schemes.signing.writer import SignatureWriter, Signers
 
-PROMPT_SECONDS = 2.0
-"""The strictest SDK, Paddle's, allows five."""
-
 
 class Renewer:
     def __init__(self, scheme: Scheme, scope: Scope, writers: Sequence[SignatureWriter]) -> None:
@@ -28,16 +25,12 @@ class Renewer:
         # A stored request that has no signature at all came with a token, if the scheme takes one.
         self._for_unsigned = sorted(in_headers, key=lambda writer: not writer.check.signature.is_token)
 
-    def renew(
-        self, request: Request, now: float, key_hint: str, received: float | None, keyring: Keyring
-    ) -> Request:
+    def renew(self, request: Request, now: float, key_hint: str, keyring: Keyring) -> Request:
         if key_hint == PUBLIC_KEY_HINT or not keyring.secrets:
             return request
         view = View(request, self._scope, keyring)
         try:
             present = [writer for writer in self._writers if writer.is_present(view)]
-            if received is not None and present and _can_keep(present[0], view, now, key_hint, received):
-                return request
             for writer, signers in self._choose(present, view, now, key_hint):
                 if writer.renewable and (
                     writer.expires or not signers.verified or view.request.body != request.body
@@ -83,17 +76,6 @@ class Renewer:
     def _apply(self, view: View, writes: list[Write]) -> None:
         if writes:
             view.move_to(written_in_place(view.request, writes, self._scope.json_field))
-
-
-def _can_keep(writer: SignatureWriter, view: View, now: float, key_hint: str, received: float) -> bool:
-    """Whether the provider's own signature is as good as a new one."""
-    if not writer.keys_named(view.keyring, key_hint):
-        return False
-    if not writer.expires:
-        return True
-    if now - received > PROMPT_SECONDS:
-        return False
-    return writer.time_in_body or writer.is_recent(view, now, PROMPT_SECONDS)
 
 
 def _time_writes(writer: SignatureWriter, view: View, now: float) -> list[Write]:

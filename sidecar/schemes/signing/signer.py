@@ -45,12 +45,9 @@ class Signer:
         signer._writers, signer._renewer, signer._parameters = self._writers, self._renewer, self._parameters
         return signer
 
-    def renew(self, request: Request, now: float, key_hint: str, received: float | None = None) -> Request:
-        """The request for one delivery attempt.
-
-        `received` is when it arrived, given only for the first attempt at what the provider itself sent.
-        """
-        return self._renewer.renew(request, now, key_hint, received, self._keyring)
+    def renew(self, request: Request, now: float, key_hint: str) -> Request:
+        """The request for one delivery attempt."""
+        return self._renewer.renew(request, now, key_hint, self._keyring)
 
     def older_secret(self, key_hint: str) -> int | None:
         """The position of the secret that such an event is signed with, unless the first signs it too."""

@@ -88,7 +88,7 @@ class Verifier:
                 elif isinstance(result, Fetch):
                     return result
                 else:
-                    return Probe() if view.probe else self._accept(view, check, result)
+                    return Probe() if view.probe else self._accept(view, check, result, now)
             if self._unsigned_handshakes and len(request.body) <= MAX_HANDSHAKE:
                 for handshake in self._unsigned_handshakes:
                     if answer := handshake.answer(view, None):
@@ -97,7 +97,7 @@ class Verifier:
             return Refusal("bad_signature", f"{conflict} came twice, with different values")
         return refusal
 
-    def _accept(self, view: View, check: Check, key: Key) -> Verified | Refusal | Handshake:
+    def _accept(self, view: View, check: Check, key: Key, now: float) -> Verified | Refusal | Handshake:
         for handshake in self._handshakes:
             if answer := handshake.answer(view, key):
                 return answer
@@ -105,6 +105,7 @@ class Verifier:
             return Refusal("bad_signature", "this method is only for the provider's handshake")
         is_only_key = len(view.keyring.keys.get(check.key_kind, ())) == 1
         event = self._extractor.describe(view, key.hint if is_only_key else _hint(view, check, key))
+        event.fresh_until = check.fresh_until(view, now)
         if self._conditions:
             event.unmet = self._conditions.unmet(view)
         return self._tenancy.assign(view, event) if self._tenancy else event

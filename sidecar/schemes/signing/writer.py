@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sidecar.schemes.format.encodings import ENCODERS
 from sidecar.schemes.format.model import SchemeError
 from sidecar.schemes.format.syntax import Selector, first_selector, parse_selector, selectors_in_value
-from sidecar.schemes.format.times import format_time, parse_time, unit_of
+from sidecar.schemes.format.times import format_time, unit_of
 from sidecar.schemes.reading.json_paths import Path, put
 from sidecar.schemes.reading.keyring import Keyring
 from sidecar.schemes.reading.values import Scope, View
@@ -168,18 +168,6 @@ class SignatureWriter:
         if self.check.timestamp:
             return self.check.timestamp(view)
         return self.check.layout(view.keyring).read(self.check.texts(view))[1]
-
-    def is_recent(self, view: View, now: float, seconds: float) -> bool:
-        """Also false unless the signature is written as the gateway would write it. SDKs refuse odd spellings."""
-        texts, layout = self.check.texts(view), self.check.layout(view.keyring)
-        signatures, time = layout.read(texts)
-        signed = self.check.timestamp(view) if self.check.timestamp else time
-        signed_at = None if self._jwt else parse_time(signed or "", self.check.signature.timestamp_unit)
-        return (
-            signed_at is not None
-            and 0 <= now - signed_at <= seconds
-            and layout.write(signatures, time) == texts[0]
-        )
 
     def in_item(self, view: View, place: Selector) -> Selector:
         if place.source != "item":

@@ -52,8 +52,8 @@ class Plan:
         self._changed: dict[Place, Row] = {}
         self._lanes: dict[Place, dict[str, Row]] = defaultdict(dict)
         self._claims: dict[tuple[str, bytes], tuple[str, int]] = {}
-        self._amounts: dict[tuple[str, str, State], list[int]] = defaultdict(lambda: [0, 0])
-        """For each queue, account and state, the deliveries and bytes to add."""
+        self._amounts: dict[tuple[str, str | None, State], list[int]] = defaultdict(lambda: [0, 0])
+        """For each queue, account and state, the deliveries and bytes to add. Those that take turns share None."""
         self._admitting: set[str] = set()
         self._backlogs: dict[Place, list[int]] = defaultdict(lambda: [0, 0])
         self._entries: dict[Place, tuple[Delivery | None, Delivery | None]] = {}
@@ -210,14 +210,13 @@ class Plan:
                 self._changed[queue, row.delivery.key] = row
 
     def _count(self, place: Place, old: Delivery | None, new: Delivery | None) -> None:
-        if old is not None:
-            amounts = self._amounts[place[0], old.account, old.state]
-            amounts[0] -= 1
-            amounts[1] -= old.size
-        if new is not None:
-            amounts = self._amounts[place[0], new.account, new.state]
-            amounts[0] += 1
-            amounts[1] += new.size
+        queue = place[0]
+        for delivery, sign in (old, -1), (new, 1):
+            if delivery is not None:
+                account = None if takes_turns(queue, delivery.account) else delivery.account
+                amounts = self._amounts[queue, account, delivery.state]
+                amounts[0] += sign
+                amounts[1] += sign * delivery.size
         if (old and old.account) or (new and new.account):
             self._entries[place] = self._entries.get(place, (old,))[0], new
 
@@ -239,7 +238,7 @@ class Plan:
             else:
                 counters["backlog_bytes"] += size
                 counters["checksum"] += size + events + events * (state == "dead")
-                if not takes_turns(queue, account):
+                if account is not None:
                     counters["events:" + account] += events
                     counters["bytes:" + account] += size
         return found

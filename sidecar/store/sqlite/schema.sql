@@ -50,9 +50,9 @@ CREATE TRIGGER IF NOT EXISTS listed AFTER INSERT ON by_account BEGIN
     ON CONFLICT (queue, state, account) DO UPDATE SET events = events + 1, bytes = bytes + new.size;
 END;
 CREATE TRIGGER IF NOT EXISTS unlisted AFTER DELETE ON by_account BEGIN
+    DELETE FROM accounts WHERE queue = old.queue AND account = old.account AND state = old.state AND events = 1;
     UPDATE accounts SET events = events - 1, bytes = bytes - old.size
     WHERE queue = old.queue AND account = old.account AND state = old.state;
-    DELETE FROM accounts WHERE queue = old.queue AND account = old.account AND state = old.state AND events = 0;
 END;
 
 CREATE TABLE IF NOT EXISTS segments (first INTEGER PRIMARY KEY);
