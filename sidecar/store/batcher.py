@@ -14,17 +14,20 @@ Result = TypeVar("Result")
 MAX_ROWS = 500
 MAX_BYTES = 4 * 1024 * 1024
 MIN_SPLIT = 32
+QUIET_TURNS = 3
+"""A request takes a few turns of the event loop from its socket to here."""
+MOST_GATHERED = 128
 
 
 class Batcher(Generic[Item, Result]):
     """Writes one batch at a time, in order. A lone item waits for no timer."""
 
     def __init__(
-        self, write: Callable[[list[Item]], Awaitable[Sequence[Result]]], *, split: bool = True
+        self, write: Callable[[list[Item]], Awaitable[Sequence[Result]]], *, is_remote: bool = True
     ) -> None:
-        """`split` is for a store that works while this process does. Otherwise smaller batches only cost more."""
+        """A remote store works while this process does. For one inside it, smaller batches only cost more."""
         self._write = write
-        self._split = split
+        self._is_remote = is_remote
         self._waiting: list[tuple[Item, asyncio.Future[Result], int, int]] = []
         self._task: asyncio.Task[None] | None = None
         self._last_length = 0
@@ -44,9 +47,18 @@ class Batcher(Generic[Item, Result]):
     async def _drain(self) -> None:
         try:
             while self._waiting:
+                if not self._is_remote:
+                    await self._gather()
                 await self._write_and_answer(*self._take())
         finally:
             self._task, self._last_length = None, 0
+
+    async def _gather(self) -> None:
+        """Lets the requests that are already on their way catch up."""
+        quiet = 0
+        while quiet < QUIET_TURNS and (count := len(self._waiting)) < MOST_GATHERED:
+            await asyncio.sleep(0)
+            quiet = quiet + 1 if count == len(self._waiting) else 0
 
     async def _write_and_answer(self, items: list[Item], futures: list[asyncio.Future[Result]]) -> None:
         try:
@@ -72,7 +84,7 @@ class Batcher(Generic[Item, Result]):
         most = max(MIN_SPLIT, (len(self._waiting) + self._last_length + 1) // 2)
         items, futures = [], []
         total_rows = total_size = 0
-        for item, future, rows, size in islice(self._waiting, most if self._split else None):
+        for item, future, rows, size in islice(self._waiting, most if self._is_remote else None):
             items.append(item)
             futures.append(future)
             total_rows += rows

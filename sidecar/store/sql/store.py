@@ -28,7 +28,7 @@ class SqlStore(Store):
         self.claims = SqlClaims(STORE_WIDE, self)
         self.records = SqlRecords(STORE_WIDE, self)
         self._queues: dict[str, Queue] = {}
-        self._batcher = Batcher(self._run, split=is_remote)
+        self._batcher = Batcher(self._run, is_remote=is_remote)
         self.terms = TermIndex(database)
 
     def submit(self, request: Request, rows: int = 1, size: int = 0) -> asyncio.Future[Any]:
