@@ -165,9 +165,9 @@ async def test_it_is_down_if_only_the_statement_for_ordinary_events_fails(shared
     store = store_on(shared_postgres.url)
     assert (await store.check()).problem == ""
 
-    shared_postgres.sql(f'DROP FUNCTION "{name}".is_as_guessed')
+    shared_postgres.sql(f'ALTER TABLE "{name}".accounts RENAME TO elsewhere')
 
-    assert "is_as_guessed" in (await store.check()).problem
+    assert "accounts" in (await store.check()).problem
 
 
 async def test_one_connection_is_enough(shared_postgres, store_on, name):

@@ -109,7 +109,8 @@ class PostgresStore(SqlStore):
         await session.execute(
             ";".join(f"INSERT INTO {each} SELECT * FROM {each} WHERE false" for each in tables)
         )
-        await session.write_if(Guess(), Writes(), 0)  # Ordinary events have a statement of their own.
+        # Ordinary events have a statement of their own.
+        await session.write_if(Guess(), Writes(), await session.now())
 
     async def _prove_room(self, session: PostgresSession) -> None:
         """On a full disk a small write still finds a gap in some page, so this fills new ones, and takes them back."""
