@@ -92,21 +92,23 @@ class Ingress:
             if turn := self._coalescer.join(time.monotonic(), self._under_way - 1):
                 await turn
             request = Request(http.method, f"{path}?{query}" if query else path, http.headers, body)
-            now, keyring = time.time(), None
+            now, keyring, named = time.time(), None, None
             is_plain = len(sharing) == 1 and not (costly or len(body) > THREAD_BYTES)
             if is_plain and served.tenant_keys:
-                keyring = self._inspector.keyring_at_hand(served, served.tenant_keys, request)
-                is_plain, tenant = keyring is not None, keyring.tenant if keyring else ""
+                named = served.route.verifier.named_tenant(request)
+                keyring = served.tenant_keys.at_hand(named)
                 await regroup()
+                # The requests that went first meanwhile may have been forgeries.
+                is_plain = keyring is not None and not self._flood.is_costly(served.route.name, started)
             verdict: Verdict | Fetch | Refused | None = (
                 self._inspector.inspect_at_once(served, request, now, {}, keyring) if is_plain else None
             )
             if verdict is None or isinstance(verdict, Fetch):
                 served, verdict, tenant, keyring = astuple(
-                    await self._inspect(http, sharing, client, request, now)
+                    await self._inspect(http, sharing, client, request, now, named)
                 )
             elif keyring and isinstance(verdict, Refusal):
-                refused = Finding(served, verdict, tenant, keyring)
+                refused = Finding(served, verdict, keyring.tenant, keyring)
                 served, verdict, tenant, keyring = astuple(
                     await self._inspector.conclude(refused, request, now)
                 )
@@ -164,10 +166,16 @@ class Ingress:
             raise Refused("overloaded", "this address sends many forgeries")
 
     def _inspect(
-        self, http: web.BaseRequest, sharing: Sharing, client: Client, request: Request, now: float
+        self,
+        http: web.BaseRequest,
+        sharing: Sharing,
+        client: Client,
+        request: Request,
+        now: float,
+        named: str | None,
     ) -> Awaitable[Finding]:
         if len(sharing) == 1:
-            return self._inspector.inspect(sharing[0], request, now)
+            return self._inspector.inspect(sharing[0], request, now, named)
 
         def screen(served: ServedRoute) -> None:
             self._screen(http, served, client, time.monotonic())

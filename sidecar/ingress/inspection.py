@@ -68,22 +68,20 @@ class Inspector:
                 return finding
         return min(findings, key=lambda finding: _rank(finding, request))
 
-    def keyring_at_hand(self, served: ServedRoute, keys: TenantKeys, request: Request) -> Keyring | None:
-        """None unless the request names a tenant whose keys need no wait, and can be used."""
-        try:
-            return keys.at_hand(served.route.verifier.named_tenant(request))
-        except KeysUnusable:
-            return None
+    async def inspect(
+        self, served: ServedRoute, request: Request, now: float, named: str | None = None
+    ) -> Finding:
+        """`named` is the request's tenant, if it has been read. To read it again would show that it is unknown."""
+        return await self.conclude(Finding(served, MISSING), request, now, named)
 
-    async def inspect(self, served: ServedRoute, request: Request, now: float) -> Finding:
-        return await self.conclude(Finding(served, MISSING), request, now)
-
-    async def conclude(self, finding: Finding, request: Request, now: float) -> Finding:
+    async def conclude(
+        self, finding: Finding, request: Request, now: float, named: str | None = None
+    ) -> Finding:
         """A finding that has a keyring already is a refusal by that."""
         served = finding.served
         try:
             if served.tenant_keys:
-                await self._inspect_for_tenant(finding, served.tenant_keys, request, now)
+                await self._inspect_for_tenant(finding, served.tenant_keys, request, now, named)
             else:
                 finding.verdict = await self._verify(served, request, now, None)
         except Refused as refused:
@@ -95,11 +93,11 @@ class Inspector:
         return finding
 
     async def _inspect_for_tenant(
-        self, finding: Finding, keys: TenantKeys, request: Request, now: float
+        self, finding: Finding, keys: TenantKeys, request: Request, now: float, named: str | None
     ) -> None:
         served, keyring = finding.served, finding.keyring
         if keyring is None:
-            tenant = await _named_tenant(served, request)
+            tenant = await _named_tenant(served, request) if named is None else named
             finding.tenant = tenant if REGISTERED_NAME.fullmatch(tenant) else ""
             keyring = finding.keyring = await keys.current(tenant) or keys.decoy
             finding.verdict = await self._verify(served, request, now, keyring)

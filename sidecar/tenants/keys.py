@@ -8,7 +8,7 @@ from sidecar.domain.tenants import REGISTERED_NAME
 from sidecar.schemes import Keyring
 from sidecar.schemes.signing.checks import FRESH_SECONDS
 from sidecar.tenants.cache import TenantCache
-from sidecar.tenants.sealing import TenantVault
+from sidecar.tenants.sealing import KeysUnusable, TenantVault
 
 OPEN_KEYRINGS = 64
 """Enough for the busiest tenants. More would crowd the processor's caches."""
@@ -17,7 +17,7 @@ OPEN_KEYRINGS = 64
 class TenantKeys:
     """For one route, and made anew by each reload. None means that there is no such tenant.
 
-    Any method may raise `KeysUnusable`, and those that wait also `StoreUnavailable`.
+    The methods that wait may raise `KeysUnusable` or `StoreUnavailable`.
     """
 
     def __init__(self, route: Route, encryption_keys: Sequence[str], cache: TenantCache) -> None:
@@ -26,9 +26,12 @@ class TenantKeys:
         self._open = lru_cache(OPEN_KEYRINGS)(TenantVault(route, encryption_keys).keyring)
 
     def at_hand(self, tenant: str) -> Keyring | None:
-        """As `current`, but None also if that would have to wait."""
+        """As `current`, but None also if that would have to wait, or would raise."""
         sealed = self._cache.at_hand(tenant)
-        return self._open(tenant, sealed) if sealed else None
+        try:
+            return self._open(tenant, sealed) if sealed else None
+        except KeysUnusable:
+            return None
 
     def are_settled(self) -> bool:
         """Whether a signature that is still fresh was verified with a key that its tenant still has."""
