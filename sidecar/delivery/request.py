@@ -60,20 +60,19 @@ class RequestBuilder:
             headers.append(("Sidecar-Recovered", "true"))
         if stale:
             headers.append(("Sidecar-Stale", "true"))
-        is_fresh = attempt == 1 and self._is_fresh(event)
-        if not is_fresh or self._always_signs:
+        is_prompt = attempt == 1 and time.time() * 1000 <= event.fresh_until and not self._shares_headers
+        if self._always_signs or not (is_prompt and self._surely_has_its_key(event)):
             signer = await self._signer(event)
-            sign = partial(self._signed, signer, event, CIMultiDict(headers), renew=not is_fresh)
+            renew = not (is_prompt and signer.keyring.has_named(event.key_hint))
+            sign = partial(self._signed, signer, event, CIMultiDict(headers), renew=renew)
             query, headers, body = await asyncio.to_thread(sign) if len(body) > THREAD_BYTES else sign()
         if self._replaced:
             headers = [each for each in headers if each[0].lower() not in self._replaced]
             headers += self._target.headers
         return self._addresser.path_and_query(event, query), headers, body
 
-    def _is_fresh(self, event: Event) -> bool:
-        """Whether the provider's own signature is as good as a new one."""
-        if time.time() * 1000 > event.fresh_until or self._shares_headers:
-            return False
+    def _surely_has_its_key(self, event: Event) -> bool:
+        """For an event that has just been verified. It spares opening the tenant's keys."""
         if self._tenant_keys:
             return self._tenant_keys.are_settled()
         return self._route.verifier.keyring.has_named(event.key_hint)

@@ -165,6 +165,19 @@ async def test_a_first_attempt_does_not_pass_on_a_signature_whose_secret_has_jus
 
 
 @pytest.mark.slow
+async def test_a_change_to_one_tenant_leaves_anothers_fresh_signature_alone(start_shops, app):
+    gateway = await start_shops(timers=LONG_FRESH)
+    await add(gateway, "acme", "globex")
+    body = stripe_events.event()
+    headers = stripe_events.headers(body, secret_of("acme"), at=time.time() - 5)
+
+    await gateway.post("/hooks/acme", body, headers)
+
+    await gateway.wait_state("delivered", 1)
+    assert app.received[0].headers["Stripe-Signature"] == headers["Stripe-Signature"]
+
+
+@pytest.mark.slow
 async def test_a_deleted_tenants_events_wait_as_dead_until_it_is_back(start_shops, app):
     gateway = await start_shops()
     await add(gateway, "acme", "globex")

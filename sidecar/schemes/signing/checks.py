@@ -124,7 +124,7 @@ class Check:
 
     def fresh_until(self, view: View, now: float) -> float:
         """After `run` has passed: until when the signature is as good as a new one."""
-        if self._is_bearer:
+        if self._is_bearer and not self.signature.time_in_body:
             return 0.0
         if not self._has_own_time:
             return now + FRESH_SECONDS

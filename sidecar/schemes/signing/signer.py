@@ -32,7 +32,7 @@ class Signer:
     def __init__(self, scheme: Scheme, credentials: Credentials) -> None:
         self.scheme = scheme
         self._scope = scope = Scope(scheme, credentials)
-        self._keyring = Keyrings(scheme, credentials).of_route()
+        self.keyring = Keyrings(scheme, credentials).of_route()
         shared = [signature for signature in scheme.signatures if signature.shared]
         self._writers = [SignatureWriter(Check(signature, scope, Window()), scope) for signature in shared]
         self._renewer = Renewer(scheme, scope, self._writers)
@@ -41,31 +41,28 @@ class Signer:
     def with_keyring(self, keyring: Keyring) -> "Signer":
         """The signer of one tenant. Nothing is compiled again."""
         signer = object.__new__(Signer)
-        signer.scheme, signer._scope, signer._keyring = self.scheme, self._scope, keyring
+        signer.scheme, signer._scope, signer.keyring = self.scheme, self._scope, keyring
         signer._writers, signer._renewer, signer._parameters = self._writers, self._renewer, self._parameters
         return signer
 
     def renew(self, request: Request, now: float, key_hint: str) -> Request:
         """The request for one delivery attempt."""
-        return self._renewer.renew(request, now, key_hint, self._keyring)
+        return self._renewer.renew(request, now, key_hint, self.keyring)
 
     def older_secret(self, key_hint: str) -> int | None:
         """The position of the secret that such an event is signed with, unless the first signs it too."""
         named = [
-            key
-            for each in self._writers
-            if each.renewable
-            for key in each.keys_named(self._keyring, key_hint)
+            key for each in self._writers if each.renewable for key in each.keys_named(self.keyring, key_hint)
         ]
         return min((key.position for key in named), default=0) or None
 
     def restore_query(self, query: str, key_hint: str = "") -> str:
         """Puts back the token that `Verifier.conceal_query` blanked."""
-        if not self._parameters or not self._keyring.secrets:
+        if not self._parameters or not self.keyring.secrets:
             return query
         writer = next(each for each in self._writers if each.check.signature.is_token and not each.header)
-        key = (writer.keys_named(self._keyring, key_hint) or writer.keys(self._keyring))[0]
-        token = to_bytes(writer.check.layout(self._keyring).write([key.sign(())], None))
+        key = (writer.keys_named(self.keyring, key_hint) or writer.keys(self.keyring))[0]
+        token = to_bytes(writer.check.layout(self.keyring).write([key.sign(())], None))
         return replace_parameters(query, self._parameters, quote(token, safe=""))
 
     def signature_headers(
@@ -76,7 +73,7 @@ class Signer:
         scheme, writer = self.scheme, next((each for each in self._writers if each.header), None)
         if not (writer and scheme.resignable) or writer.time_in_body or scheme.needs_public_url:
             raise SchemeError([((), f"{scheme.name} does not sign with headers alone; choose another")])
-        view = View(Request("POST", "/", CIMultiDict(headers or ()), body), self._scope, self._keyring)
+        view = View(Request("POST", "/", CIMultiDict(headers or ()), body), self._scope, self.keyring)
         _sign(writer, view, now, id, None)
         return dict(view.request.headers)
 
@@ -101,7 +98,7 @@ class Signer:
         """For a recorded request, of which those headers were left out. Only its signatures and their times change."""
         self._require_secret()
         request = _with_fields(request, fields)
-        view = View(request, self._scope, self._keyring)
+        view = View(request, self._scope, self.keyring)
         in_place = partial(written_in_place, json_field=self.scheme.json_field)
         with contextlib.suppress(*_UNFIT_BODY):
             writers = self._writers_of(view, set(map(str.lower, headers)))
@@ -132,26 +129,26 @@ class Signer:
         sample = _with_fields(sample, fields)
         writer = self._applicable(sample)[0]
         for request in _with_blank_mark(sample, writer.check.signature.signed):
-            view = View(self._signed(request, now, "probe", 1), self._scope, self._keyring)
+            view = View(self._signed(request, now, "probe", 1), self._scope, self.keyring)
             if not writer.holds(view, now):
                 continue
-            mark = probes.mark_for(b"".join(writer.check.protected(view)), writer.keys(self._keyring)[0])
+            mark = probes.mark_for(b"".join(writer.check.protected(view)), writer.keys(self.keyring)[0])
             body = request.body.replace(probes.BLANK_MARK, mark)
             marked = self._signed(
                 Request(request.method, request.target, request.headers, body), now, "probe", 1
             )
-            if writer.holds(view := View(marked, self._scope, self._keyring), now) and view.probe:
+            if writer.holds(view := View(marked, self._scope, self.keyring), now) and view.probe:
                 return marked
         raise SchemeError(
             [((), f"{self.scheme.name}'s sample has no signed field that can hold a probe's mark")]
         )
 
     def _applicable(self, request: Request) -> list[SignatureWriter]:
-        view = View(request, self._scope, self._keyring)
+        view = View(request, self._scope, self.keyring)
         return [writer for writer in self._writers if writer.check.applies_to(view)] or self._writers[:1]
 
     def _signed(self, request: Request, now: float, id: str, key_count: int | None = None) -> Request:
-        view = View(request, self._scope, self._keyring)
+        view = View(request, self._scope, self.keyring)
         try:
             main, *others = self._applicable(request)
             for writer in (main, *(other for other in others if other.legacy)):
@@ -184,7 +181,7 @@ class Signer:
         name = self.scheme.name
         if "secret" not in self.scheme.credentials:
             raise SchemeError([((), f"only the provider has the private key that signs {name} requests")])
-        if not self._keyring.secrets:
+        if not self.keyring.secrets:
             raise SchemeError([((), f"signing as {name} needs a `secret`")])
 
 
