@@ -5,6 +5,7 @@ from collections import Counter
 
 from harness.waiting import until
 from sidecar.store.contract import OUTBOUND, Lease
+from sidecar.store.sqlite import session
 from tests.support.queues import admission, ids, lease, move, put
 
 
@@ -66,6 +67,25 @@ async def test_an_account_with_nothing_due_takes_no_turn(queue):
     late = await put(queue, account="z")
 
     assert ids(await lease(queue, 1)) == [late]
+
+
+async def test_an_accounts_history_is_whole_at_every_moment(queue, monkeypatch):
+    monkeypatch.setattr(session, "MOST_NEW_ENTRIES", 3)
+    kept = []
+
+    async def check():
+        listed = await queue.scan_account("acme", ["delivered"], limit=99, newest_first=False)
+        [usage] = await queue.largest_accounts("history", 9)
+        assert (ids(listed), usage.history.events) == (kept, len(kept))
+        return listed
+
+    for _ in range(7):
+        kept.append(await put(queue, account="acme"))
+        await move(queue, (await lease(queue))[0], "delivered")
+        *_, newest = await check()
+    await queue.remove([newest])
+    kept.pop()
+    await check()
 
 
 async def test_an_endpoints_backlog_is_counted(store):

@@ -12,6 +12,7 @@ from sidecar.domain.storage import PostgresSettings, Retention, SqliteSettings
 from sidecar.store import open_store
 from sidecar.store.contract import Change, Lease
 from sidecar.store.sql import terms
+from sidecar.store.sqlite import session
 from sidecar.store.sqlite.database import SqliteDatabase
 from tests.support.queues import admission, lease, put
 
@@ -33,6 +34,7 @@ async def sqlite(tmp_path, monkeypatch):
         return connection
 
     monkeypatch.setattr(SqliteDatabase, "_connect", counting)
+    monkeypatch.setattr(session, "MOST_NEW_ENTRIES", 50)
     store = open_store(SqliteSettings(tmp_path))
     yield store, lambda: next(steps)
     await store.close()
@@ -108,6 +110,7 @@ async def costs(store, cost):
         "list a common state": lambda: queue.scan("dead", limit=50),
         "list all": lambda: queue.scan(None, limit=500),
         "list a tenant's": lambda: queue.scan_account("deep", GROUPS, limit=40),
+        "list a tenant's history": lambda: queue.scan_account("acme", GROUPS, limit=40),
         "totals": lambda: asyncio.gather(queue.totals(), queue.largest_accounts("waiting", 9)),
         "ready": lambda: store.ready([queue], 1),
         "check": store.check,

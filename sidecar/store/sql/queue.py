@@ -95,9 +95,10 @@ class SqlQueue(Queue):
         newest_first: bool = True,
     ) -> list[Delivery]:
         order = f"ORDER BY key {'DESC' if newest_first else 'ASC'} LIMIT $5"
+        # Without the OFFSET, SQLite would read and sort all that the account has.
         parts = (
             "SELECT key FROM (SELECT key FROM main.by_account WHERE queue = $1 AND account = $2 "
-            f"AND state = ${6 + index} AND key > $3 AND key < $4 {order}) AS part"
+            f"AND state = ${6 + index} AND key > $3 AND key < $4 {order} OFFSET 0) AS part"
             for index in range(len(groups))
         )
         return await self._select(

@@ -210,7 +210,7 @@ def _prepare(connection: sqlite3.Connection) -> None:
         f"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = {16 * MIB};"
         "PRAGMA cache_size = -8000; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
     )
-    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'new_terms'").fetchall():
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'new_entries'").fetchall():
         schema = (files(__package__) / "schema.sql").read_text()
         connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {version or 1}; COMMIT;")
     connection.executescript((files(__package__) / "deletions.sql").read_text())

@@ -55,6 +55,13 @@ CREATE TRIGGER IF NOT EXISTS unlisted AFTER DELETE ON by_account BEGIN
     WHERE queue = old.queue AND account = old.account AND state = old.state;
 END;
 
+-- Each tenant's history is on pages of its own. New entries wait here, so that each page is written once for many.
+CREATE TABLE IF NOT EXISTS new_entries (queue TEXT, state TEXT, account TEXT, key TEXT, size INTEGER);
+CREATE VIEW IF NOT EXISTS all_by_account AS
+    SELECT * FROM by_account UNION ALL SELECT queue, account, state, key, size FROM new_entries;
+CREATE VIEW IF NOT EXISTS all_accounts AS
+    SELECT * FROM accounts UNION ALL SELECT queue, account, state, 1, size FROM new_entries;
+
 CREATE TABLE IF NOT EXISTS segments (first INTEGER PRIMARY KEY);
 INSERT OR IGNORE INTO segments VALUES (0);
 -- The columns are in the order of the key, or the quick_check of SQLite 3.40 reports damage that is not there.

@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from sidecar.domain.events import ID_LENGTH, STATES
+from sidecar.domain.events import FINISHED, ID_LENGTH, STATES
 from sidecar.store.codec import intact_delivery
-from sidecar.store.contract import FORMAT_VERSION
+from sidecar.store.contract import FORMAT_VERSION, OUTBOUND
 from sidecar.store.sql.rebuild import read_deliveries, rebuild
 from sidecar.store.sql.session import (
     NO_MATCH,
@@ -28,6 +28,7 @@ from sidecar.store.sql.session import (
 
 MAX_ROWS_AT_ONCE = 64
 MAX_ITEMS = 10_000
+MOST_NEW_ENTRIES = 4096
 _LIST = re.compile(r"(IN|VALUES) \(\$\d+\)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _COUNTERS = ", ".join(f"'{name}'" for name in (*STATES, "backlog_bytes", "kept_bytes", "checksum"))
@@ -168,8 +169,8 @@ class SqliteSession:
         )
         if writes.removed:
             self._remove(writes.removed)
-        run("INSERT OR FAIL INTO unlist VALUES ?", writes.unlisted)
-        run("INSERT OR IGNORE INTO by_account VALUES ?", writes.listed)
+        if writes.unlisted or writes.listed:
+            self._write_entries(writes)
         run(
             "INSERT OR FAIL INTO counters VALUES ? "
             "ON CONFLICT (queue, name) DO UPDATE SET value = value + excluded.value",
@@ -188,6 +189,29 @@ class SqliteSession:
             writes.targets,
         )
         return [self._next_due(*place) for place in writes.leased_targets]
+
+    def _write_entries(self, writes: Writes) -> None:
+        if any(group in FINISHED for _, _, group, _ in writes.unlisted):
+            self._flush_entries()
+        self._with_values("INSERT OR FAIL INTO unlist VALUES ?", writes.unlisted)
+        at_once, later = [], []
+        for queue, account, group, key, size in writes.listed:
+            # An outbound entry may be listed already, since release 0.1 can have left it behind.
+            if group in FINISHED and queue != OUTBOUND:
+                later.append((queue, group, account, key, size))
+            else:
+                at_once.append((queue, account, group, key, size))
+        self._with_values("INSERT OR IGNORE INTO by_account VALUES ?", at_once)
+        self._with_values("INSERT OR FAIL INTO new_entries VALUES ?", later)
+        if later and self._execute("SELECT max(rowid) FROM new_entries").fetchone()[0] >= MOST_NEW_ENTRIES:
+            self._flush_entries()
+
+    def _flush_entries(self) -> None:
+        self._execute(
+            "INSERT OR IGNORE INTO by_account SELECT queue, account, state, key, size FROM new_entries "
+            "ORDER BY queue, state, account, key"
+        )
+        self._execute("DELETE FROM new_entries")
 
     def _remove(self, keys: list[Place]) -> None:
         self.removing = [(queue, key[:ID_LENGTH]) for queue, key in keys]
@@ -283,6 +307,7 @@ def _with_slots(sql: str, width: int, count: int) -> str:
 @lru_cache(256)
 def _translated(sql: str) -> str:
     sql = re.sub(r"/\* (\w+) \*/", r"INDEXED BY \1", sql)
+    sql = re.sub(r"main\.(by_account|accounts)\b", r"all_\1", sql)
     return _LIST.sub(r"\1 (?)", sql).replace("$", "?")
 
 
