@@ -110,7 +110,7 @@ async def costs(store, cost):
         "list a common state": lambda: queue.scan("dead", limit=50),
         "list all": lambda: queue.scan(None, limit=500),
         "list a tenant's": lambda: queue.scan_account("deep", GROUPS, limit=40),
-        "list a tenant's history": lambda: queue.scan_account("acme", GROUPS, limit=40),
+        "list a tenant's history": lambda: queue.scan_account("acme", ["delivered"], limit=40),
         "totals": lambda: asyncio.gather(queue.totals(), queue.largest_accounts("waiting", 9)),
         "ready": lambda: store.ready([queue], 1),
         "check": store.check,

@@ -23,16 +23,18 @@ local function take(lease)
   local leased, window = {}, fresh and FRESH_WINDOW or 0
   if counter('paused') > 0 then return leased, -1 end
 
-  local function take_from(keys, most)
+  local function take_from(keys, most, is_turn)
     for _, key in ipairs(keys) do
       if most == 0 or #leased == wanted then return end
       local delivery = load(key)
       if not delivery then
         call('ZREM', QUEUE .. target, key) -- Redis has evicted it.
+      elseif takes_turns(delivery) and not is_turn then
+        enqueue(key, delivery, delivery[DUE]) -- Its lease has run out, so it goes back to its account's line.
       elseif not fresh or delivery[STATE] == 'pending' then
         local old_state, old_due = delivery[STATE], delivery[DUE]
         begin_attempt(delivery, math.ceil(seconds * 1000))
-        if takes_turns(delivery) then move_turn(target, delivery[ACCOUNT], true) end
+        if is_turn then move_turn(target, delivery[ACCOUNT], true) end
         local envelope = false
         if delivery[SIZE] <= bytes then
           bytes, envelope = bytes - delivery[SIZE], call('HGET', EVENTS, delivery[ID]) or ''
@@ -53,7 +55,7 @@ local function take(lease)
   for _, account in ipairs(accounts) do
     local share = math.min(per_account - (busy[account] or 0), math.ceil(left / #accounts))
     move_turn(target, account, false)
-    take_from(due_in_line(target, account, share + window, fresh), share)
+    take_from(due_in_line(target, account, share + window, fresh), share, true)
   end
   save_turns()
 

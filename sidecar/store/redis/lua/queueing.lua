@@ -2,6 +2,7 @@
 --
 -- A target's deliveries wait in QUEUE, by due time. Those whose account takes turns wait in LINES instead, by account
 -- and then due time, and TURNS has when each account is next: when its first falls due, or when it was last served.
+-- Nearly every lease ends in a result, so a leased one is in QUEUE whatever its account, until the lease has run out.
 local announced, moved_turns = {}, {}
 
 local function line_entry(account, due, key)
@@ -35,7 +36,7 @@ end
 
 local function dequeue(key, delivery, due)
   local target = delivery[TARGET]
-  if not takes_turns(delivery) then return call('ZREM', QUEUE .. target, key) end
+  if call('ZREM', QUEUE .. target, key) == 1 or not takes_turns(delivery) then return end
   local lines, account = LINES .. target, delivery[ACCOUNT]
   -- A rebuilt delivery does not know when it was due.
   local entry = due == 0 and entry_ending(lines, '[' .. account .. '\0', '(' .. account .. '\1', key)
@@ -46,8 +47,8 @@ end
 -- `old_due` is given if it is queued already.
 local function enqueue(key, delivery, old_due)
   local target, due = delivery[TARGET], delivery[DUE]
-  if takes_turns(delivery) then
-    if old_due then dequeue(key, delivery, old_due) end
+  if old_due and takes_turns(delivery) then dequeue(key, delivery, old_due) end
+  if takes_turns(delivery) and not (delivery[STATE] == 'delivering' and due > now) then
     call('ZADD', LINES .. target, 0, line_entry(delivery[ACCOUNT], due, key))
     move_turn(target, delivery[ACCOUNT], false)
   else
