@@ -16,50 +16,34 @@ class Vault:
     """
 
     def __init__(self, keys: Sequence[str], purpose: str) -> None:
-        self._ciphers = [_Cipher(derive_key(key, purpose)) for key in keys]
-
-    def seal(self, context: bytes, plain: bytes) -> bytes:
-        return self._ciphers[0].seal(context, plain)
-
-    def open(self, context: bytes, sealed: bytes | memoryview) -> bytes | None:
-        """None if no key fits."""
-        return _open(self._ciphers, context, sealed)
-
-    def resealed(self, context: bytes, sealed: bytes) -> bytes:
-        """Moves a value from a later key to the first. Any other is returned as it is."""
-        plain = _open(self._ciphers[1:], context, sealed)
-        return sealed if plain is None else self.seal(context, plain)
-
-
-def derive_key(key: str, purpose: str) -> bytes:
-    # Imported late, so that a gateway without a key does not hold the library in memory.
-    from cryptography.hazmat.primitives.hashes import SHA256
-    from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-
-    return HKDF(SHA256(), 32, None, f"sidecar {purpose}".encode()).derive(to_bytes(key))
-
-
-class _Cipher:
-    def __init__(self, key: bytes) -> None:
+        # Imported late, so that a gateway without a key does not hold the library in memory.
         from cryptography.exceptions import InvalidTag
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-        self._aead = AESGCM(key)
+        self._ciphers = [AESGCM(derive_key(key, purpose)) for key in keys]
         self._refusals = (InvalidTag, ValueError)
 
     def seal(self, context: bytes, plain: bytes) -> bytes:
         nonce = os.urandom(_NONCE_SIZE)
-        return nonce + self._aead.encrypt(nonce, plain, context)
+        return nonce + self._ciphers[0].encrypt(nonce, plain, context)
 
-    def open(self, context: bytes, sealed: bytes | memoryview) -> bytes | None:
-        try:
-            return self._aead.decrypt(sealed[:_NONCE_SIZE], memoryview(sealed)[_NONCE_SIZE:], context)
-        except self._refusals:
-            return None
+    def open(self, context: bytes, sealed: bytes | memoryview, first_key: int = 0) -> bytes | None:
+        """None if no key fits."""
+        for cipher in self._ciphers[first_key:]:
+            try:
+                return cipher.decrypt(sealed[:_NONCE_SIZE], memoryview(sealed)[_NONCE_SIZE:], context)
+            except self._refusals:
+                continue
+        return None
+
+    def resealed(self, context: bytes, sealed: bytes) -> bytes:
+        """Moves a value from a later key to the first. Any other is returned as it is."""
+        plain = self.open(context, sealed, first_key=1)
+        return sealed if plain is None else self.seal(context, plain)
 
 
-def _open(ciphers: Sequence[_Cipher], context: bytes, sealed: bytes | memoryview) -> bytes | None:
-    for cipher in ciphers:
-        if (plain := cipher.open(context, sealed)) is not None:
-            return plain
-    return None
+def derive_key(key: str, purpose: str) -> bytes:
+    from cryptography.hazmat.primitives.hashes import SHA256
+    from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+    return HKDF(SHA256(), 32, None, f"sidecar {purpose}".encode()).derive(to_bytes(key))
