@@ -158,6 +158,7 @@ def _rates(key: str, title: str, store: StartStore) -> Scenario:
 SCENARIOS = [
     _rates("redis", "Redis", services.redis),
     _rates("sqlite", "SQLite", services.sqlite),
+    _rates("postgres", "PostgreSQL", services.postgres),
     Scenario(
         "tenants-sdk",
         f"{TENANTS:,} tenants on two gateways, checked by Stripe's SDK",
