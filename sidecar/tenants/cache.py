@@ -8,6 +8,7 @@ from collections import OrderedDict
 from sidecar.store.batcher import Batcher
 from sidecar.store.contract import StoreUnavailable
 from sidecar.telemetry import log
+from sidecar.tenants.packed import PackedKeys
 from sidecar.tenants.records import CONFIRMED_SECONDS, TenantRecords, Version
 
 REFRESH_SECONDS = 0.4
@@ -17,8 +18,6 @@ TRUSTED_SECONDS = 0.8
 PATIENCE_SECONDS = 0.5
 """But no longer than this: a request that is proxied does not need the store."""
 MAX_BYTES = 40_000_000
-ENTRY_BYTES = 220
-"""What Python needs for an entry, besides its name and keys."""
 MAX_MISSES = 10_000
 LOOK_UPS_BEFORE_LOADING = 200
 """Reading all tenants in pages is then cheaper than going on one by one, and shows which names are made up."""
@@ -61,9 +60,7 @@ class TenantCache:
         self._forget_all()
 
     def _forget_all(self) -> None:
-        self._sealed: OrderedDict[str, bytes] = OrderedDict()
-        self._bytes = 0
-        self._is_full = False
+        self._sealed = PackedKeys(MAX_BYTES)
         self._misses: OrderedDict[str, None] = OrderedDict()
         self._filter: NameFilter | None = None
         self._look_ups = 0
@@ -72,8 +69,6 @@ class TenantCache:
         """The tenant's sealed keys, if they are known to be under a second old."""
         if (sealed := self._sealed.get(name)) is None:
             return None
-        if self._is_full:  # Until then the order does not matter, and keeping it is slow with many.
-            self._sealed.move_to_end(name)
         age = time.monotonic() - self._read_at
         if age > REFRESH_SECONDS and (self._refresh is None or self._refresh.done()):
             self._refresh = asyncio.create_task(self._read_changes(name))
@@ -89,22 +84,19 @@ class TenantCache:
         """As `confirmed`, but up to a second old, and while the store is away as last seen."""
         if sealed := self.at_hand(name):
             return sealed
-        if self._refresh and name in self._sealed:
+        if self._refresh and self._sealed.get(name):
             await asyncio.wait([self._refresh], timeout=max(self._patience_ends - time.monotonic(), 0))
         return self._sealed.get(name) or await self.confirmed(name)
 
     async def confirmed(self, name: str) -> bytes | None:
         """Reflects every write that has returned. None if there is no such tenant. Raises `StoreUnavailable`."""
-        if time.monotonic() - self._read_at < CONFIRMED_SECONDS and self._knows(name):
-            return self._sealed.get(name)
+        sealed = self._sealed.get(name)
+        if time.monotonic() - self._read_at < CONFIRMED_SECONDS and (sealed or self._rules_out(name)):
+            return sealed
         return await self._reads.submit(name)
 
-    def _knows(self, name: str) -> bool:
-        return (
-            name in self._sealed
-            or name in self._misses
-            or bool(self._filter and self._filter.rules_out(name))
-        )
+    def _rules_out(self, name: str) -> bool:
+        return name in self._misses or bool(self._filter and self._filter.rules_out(name))
 
     async def _read_changes(self, name: str) -> None:
         with contextlib.suppress(StoreUnavailable):
@@ -115,9 +107,10 @@ class TenantCache:
         found: dict[str, bytes | None] = {}
         is_confirmed = time.monotonic() - self._read_at < CONFIRMED_SECONDS
         while True:
-            wanted = list({name for name in names if name not in found and not self._knows(name)})
+            known = {name: found.get(name) or self._sealed.get(name) for name in names}
+            wanted = [name for name in known if not (known[name] or name in found or self._rules_out(name))]
             if is_confirmed and not wanted:
-                return [found.get(name) or self._sealed.get(name) for name in names]
+                return [known[name] for name in names]
             started = time.monotonic()
             version, records = await self._records.read(wanted)
             if version != self._version:
@@ -132,12 +125,12 @@ class TenantCache:
                 self._loading = asyncio.create_task(self._load(self._filter))
 
     async def _follow(self, version: Version) -> None:
-        is_empty = not (self._sealed or self._misses or self._filter)
-        changed = None if is_empty else await self._records.changed_between(self._version, version)
+        is_first = self._read_at == float("-inf")
+        changed = None if is_first else await self._records.changed_between(self._version, version)
         if changed is None:
             self._forget_all()
         for name in changed or ():
-            self._drop(name)
+            self._sealed.drop(name)
             self._misses.pop(name, None)
             if self._filter:
                 self._filter.add(name)
@@ -145,20 +138,11 @@ class TenantCache:
 
     def _remember(self, name: str, sealed: bytes | None) -> None:
         if sealed:
-            self._drop(name)
-            self._sealed[name] = sealed
-            self._bytes += _size(name, sealed)
-            while self._bytes > MAX_BYTES:
-                self._drop(next(iter(self._sealed)))
-                self._is_full = True
+            self._sealed.put(name, sealed)
             return
         self._misses[name] = None
         if len(self._misses) > MAX_MISSES:
             self._misses.popitem(last=False)
-
-    def _drop(self, name: str) -> None:
-        if sealed := self._sealed.pop(name, None):
-            self._bytes -= _size(name, sealed)
 
     async def _load(self, names: NameFilter) -> None:
         """Fills the filter, and what room the cache has. Changes made meanwhile come through the log."""
@@ -171,8 +155,8 @@ class TenantCache:
                 is_current, version = version == self._version, self._version
                 for name, record in page.items():
                     names.add(name)
-                    if is_current and self._bytes + _size(name, record.sealed) <= MAX_BYTES:
-                        self._remember(name, record.sealed)
+                    if is_current:
+                        self._sealed.put_if_room(name, record.sealed)
             names.is_complete = True
         except Exception as error:
             if names is self._filter:
@@ -183,7 +167,3 @@ class TenantCache:
     def close(self) -> None:
         for task in filter(None, (self._refresh, self._loading)):
             task.cancel()
-
-
-def _size(name: str, sealed: bytes) -> int:
-    return ENTRY_BYTES + len(name) + len(sealed)

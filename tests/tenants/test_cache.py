@@ -179,15 +179,15 @@ async def test_a_replica_that_the_log_cannot_bring_up_to_date_starts_again(world
 @simulated
 async def test_it_holds_no_more_than_its_bound_and_keeps_the_busy(world):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cache, "MAX_BYTES", 10 * cache.ENTRY_BYTES)
+        patch.setattr(cache, "MAX_BYTES", 400)
         _, known = await replica(100)
         assert set(await asyncio.gather(*(known.current(f"t{number}") for number in range(100)))) == {b"keys"}
         for number in range(100):
             await known.current("t0")
             await known.current(f"t{number}")
 
-    held = [number for number in range(100) if known.at_hand(f"t{number}")]
-    assert held == [0, *range(92, 100)]
+    assert known.at_hand("t0") and known.at_hand("t99")
+    assert not any(known.at_hand(f"t{number}") for number in range(1, 75))
 
 
 @simulated
