@@ -97,6 +97,7 @@ class Ingress:
             if is_plain and served.tenant_keys:
                 named = served.route.verifier.named_tenant(request)
                 keyring = served.tenant_keys.at_hand(named)
+                tenant = keyring.tenant if keyring else ""
                 await regroup()
                 # The requests that went first meanwhile may have been forgeries.
                 is_plain = keyring is not None and not self._flood.is_costly(served.route.name, started)
@@ -108,12 +109,13 @@ class Ingress:
                     await self._inspect(http, sharing, client, request, now, named)
                 )
             elif keyring and isinstance(verdict, Refusal):
-                refused = Finding(served, verdict, keyring.tenant, keyring)
+                refused = Finding(served, verdict, tenant, keyring)
                 served, verdict, tenant, keyring = astuple(
                     await self._inspector.conclude(refused, request, now)
                 )
             if isinstance(verdict, Verified):
-                tenant, headers = verdict.tenant, self._admitted_headers(http, served, client)
+                tenant = verdict.tenant
+                headers = self._admitted_headers(http, served, client)
                 event = new_event(served.route, request, headers, verdict, now)
                 outcome, id, reply = await self._intake.take(served, event, verdict, http.transport)
                 served.reporter.taken(outcome, event, id, client.text, started, tenant)

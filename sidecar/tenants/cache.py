@@ -17,7 +17,7 @@ TRUSTED_SECONDS = 0.8
 """After this long, it waits for them."""
 PATIENCE_SECONDS = 0.5
 """But no longer than this: a request that is proxied does not need the store."""
-MAX_BYTES = 40_000_000
+MAX_BYTES = 64_000_000
 MAX_MISSES = 10_000
 LOOK_UPS_BEFORE_LOADING = 200
 """Reading all tenants in pages is then cheaper than going on one by one, and shows which names are made up."""
@@ -156,7 +156,7 @@ class TenantCache:
                 for name, record in page.items():
                     names.add(name)
                     if is_current:
-                        self._sealed.put_if_room(name, record.sealed)
+                        self._sealed.offer(name, record.sealed)
             names.is_complete = True
         except Exception as error:
             if names is self._filter:

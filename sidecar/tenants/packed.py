@@ -27,13 +27,15 @@ class PackedKeys:
         return sealed
 
     def put(self, name: str, sealed: bytes) -> None:
-        if not self.put_if_room(name, sealed):
+        self.drop(name)
+        if not self._newer.add(name, sealed):
             self._newer, self._older = _Table(self._half_bytes), self._newer
             self._newer.add(name, sealed)
 
-    def put_if_room(self, name: str, sealed: bytes) -> bool:
-        self.drop(name)
-        return self._newer.add(name, sealed)
+    def offer(self, name: str, sealed: bytes) -> None:
+        """Takes it only if it replaces nothing, and pushes nothing out."""
+        if not (self._newer.find(name)[1] or self._older.find(name)[1]):
+            self._newer.add(name, sealed)
 
     def drop(self, name: str) -> None:
         self._newer.remove(name)

@@ -51,6 +51,18 @@ async def test_two_gateways_serve_tenants_that_are_added_while_they_run(start_sh
     assert (await post(gateways[0], "shop-7")).outcome == "duplicate"
 
 
+async def test_a_refusal_over_the_rate_limit_is_logged_with_its_tenant(start_shops):
+    gateway = await start_shops({"rate_limit": "1/h"})
+    await add(gateway, "acme")
+
+    async def is_refused():
+        return (await post(gateway, "acme")).outcome == "rate_limited"
+
+    await until(is_refused)
+
+    assert (await gateway.wait_logged("request", outcome="rate_limited"))[0]["tenant"] == "acme"
+
+
 async def test_an_unknown_tenant_is_answered_as_a_wrong_signature_is(start_shops, app):
     gateway = await start_shops()
     await add(gateway, "acme", "globex")

@@ -38,7 +38,9 @@ def test_any_text_can_be_asked_for():
 
 def test_loading_pushes_nothing_out():
     keys = PackedKeys(1000)
+    keys.put("t99", b"in use")
 
-    stored = [number for number in range(100) if keys.put_if_room(f"t{number}", b"keys")]
+    for number in range(100):
+        keys.offer(f"t{number}", b"keys")
 
-    assert 0 < len(stored) < 100 and all(keys.get(f"t{number}") for number in stored)
+    assert [keys.get(name) for name in ("t0", "t98", "t99")] == [b"keys", None, b"in use"]

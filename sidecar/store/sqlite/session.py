@@ -28,7 +28,8 @@ from sidecar.store.sql.session import (
 
 MAX_ROWS_AT_ONCE = 64
 MAX_ITEMS = 10_000
-MOST_NEW_ENTRIES = 4096
+MOST_NEW_ENTRIES = 1024
+"""More would share more pages, but events wait while they are moved."""
 _LIST = re.compile(r"(IN|VALUES) \(\$\d+\)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _COUNTERS = ", ".join(f"'{name}'" for name in (*STATES, "backlog_bytes", "kept_bytes", "checksum"))
