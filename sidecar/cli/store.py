@@ -58,7 +58,8 @@ def copy(
             copied = asyncio.run(_copy(readable, destination, settings, is_restore=from_url is not None))
     except StoreUnavailable as error:
         raise click.ClickException(f"the copy was not made: {error}") from None
-    click.echo(f"Copied {', '.join(f'{copied.counts[kind]:,} {kind}' for kind in _KINDS)}.")
+    counts = ", ".join(f"{copied.counts[kind]:,} {kind}" for kind in _KINDS)
+    click.echo(f"Copied {counts} (such as tenants and endpoints).")
     if to_url and not to_url.startswith("sqlite:"):
         click.echo(
             "A gateway that still runs on the source stores there what this copy lacks. If none does, "
@@ -104,7 +105,7 @@ async def _copy(
         streams = {name: route.stream for name, route in settings.routes.items()}
         work = Copy(reading, writing, show, _warn)
         reading.require_existing()
-        # A server makes a store for any name, so a mistyped one would pass for an empty store.
+        # Redis has a store under any name, so a mistyped one would pass for an empty store.
         if is_restore and not await reading.queues():
             await reading.require_whole()
             raise click.ClickException("the source holds nothing: check --from and --from-name")

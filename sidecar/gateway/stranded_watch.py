@@ -29,8 +29,8 @@ def warn_of_default_store(settings: Settings) -> None:
             "events_stranded",
             events=count,
             problem=f"they wait in {directory}, which is not the configured store",
-            fix=f"stop the gateway, set an unused `name`, and run `sidecar store copy --from {url}`; "
-            "if they were copied already, delete that directory",
+            fix="if they were copied already, delete that directory. If not, stop the gateway, "
+            f"set an unused `name`, and run `sidecar store copy --from {url}`",
         )
 
 

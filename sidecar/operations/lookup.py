@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from sidecar.domain.claims import Holder
 from sidecar.domain.errors import ApiError
 from sidecar.domain.events import FINISHED, Delivery, Event
+from sidecar.domain.tenants import tenant_of
 from sidecar.domain.times import timestamp
 from sidecar.ingress.outcomes import PROXY_FAILED
 from sidecar.ingress.provisional import SUPERSEDED
@@ -133,9 +134,15 @@ async def _best_rows(operator: Operator, selection: Selection) -> list[Row]:
 
 
 def _ambiguous(rows: list[Row]) -> ApiError:
-    places = list(dict.fromkeys(f"{each.id} on {queue.route}" for queue, each in rows))
+    places = list(dict.fromkeys(map(_place, rows)))
     named = ", ".join(places[:MAX_MATCHES]) + (" and more" if len(places) > MAX_MATCHES else "")
     return ApiError("malformed", f"that id fits several events ({named}): name one, and its route")
+
+
+def _place(row: Row) -> str:
+    queue, delivery = row
+    tenant = tenant_of(delivery.account)
+    return f"{delivery.id} on {queue.route}" + (f" for {tenant}" if tenant else "")
 
 
 async def traces_of(operator: Operator, selection: Selection) -> list[Trace]:

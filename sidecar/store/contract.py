@@ -315,7 +315,7 @@ class Store(ABC):
     """These two belong to no route. Replicas coordinate through them."""
 
     def require_existing(self) -> None:  # noqa: B027
-        """Raises `StoreRefused` if using it would create a local store, which would look like lost events."""
+        """Has `StoreRefused` raised, now or on first use, in place of making a store: that would look like a loss."""
 
     async def require_whole(self) -> None:
         if (await self.records.get([UNFINISHED_COPY]))[0]:

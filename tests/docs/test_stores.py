@@ -111,12 +111,16 @@ async def test_postgresqls_own_backup_is_restored(holding_events, type_in, app, 
     await assert_whole(gateway, app)
 
 
-async def test_a_mistyped_source_does_not_pass_for_an_empty_one(start_gateway, shared_postgres, name):
+async def test_a_mistyped_source_does_not_pass_for_an_empty_one(
+    start_gateway, shared_postgres, shared_redis, name
+):
     gateway = await start_gateway(routes={"stripe": route()}, started=False)
 
-    done = await gateway.command("store", "copy", "--from", shared_postgres.url, "--from-name", name)
+    for server, refusal in ((shared_postgres, f"no store named {name}"), (shared_redis, "holds nothing")):
+        done = await gateway.command("store", "copy", "--from", server.url, "--from-name", name)
 
-    assert done.returncode == 1 and "holds nothing" in done.stderr
+        assert done.returncode == 1 and refusal in done.stderr
+    assert shared_postgres.sql(f"SELECT count(*) FROM pg_namespace WHERE nspname = '{name}'") == "0"
 
 
 @contextlib.contextmanager

@@ -180,6 +180,8 @@ async def test_a_providers_id_finds_each_tenants_event_and_a_copy_of_the_store_h
     await gateway.settled()
     found = await call(gateway, "GET", "/events/evt_1")
     assert sorted(each["tenant"] for each in found["events"]) == ["acme", "globex"]
+    refusal = (await gateway.command("events", "replay", "evt_1")).stderr
+    assert "on shops for acme" in refusal and "on shops for globex" in refusal
 
     copy = f"sqlite:{tmp_path / 'copy'}"
     assert (await gateway.command("store", "copy", "--to", copy)).returncode == 0

@@ -40,6 +40,7 @@ class PostgresDatabase:
     def __init__(self, settings: PostgresSettings) -> None:
         self.settings = settings
         self.tally = Tally()
+        self.may_create = True
         self.may_be_full = True
         """Set until the server has shown that its disk has room."""
         self._hosts = list(settings.hosts)
@@ -120,7 +121,7 @@ class PostgresDatabase:
         self._hosts.sort(key=lambda host: host != connection.host)
         try:
             session = PostgresSession(connection, self.settings.name, PATIENT_TIMEOUT)
-            await set_up(session, self.settings)
+            await set_up(session, self.settings, may_create=self.may_create)
             await read_birth(session)
             await session.learn_types()
         except BaseException as error:

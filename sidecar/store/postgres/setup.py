@@ -37,9 +37,13 @@ async def read_birth(session: PostgresSession) -> object:
     return born
 
 
-async def set_up(session: PostgresSession, settings: PostgresSettings) -> None:
+async def set_up(session: PostgresSession, settings: PostgresSettings, *, may_create: bool) -> None:
     if await _exists(session, settings.name):
         return
+    if not may_create:
+        raise StoreRefused(
+            f"PostgreSQL has no store named {settings.name}: give the name that the gateway has"
+        )
     await _require_fit(session, settings)
     await session.begin()
     await session.lock(["set-up"])

@@ -67,6 +67,9 @@ class PostgresStore(SqlStore):
         assert isinstance(settings, PostgresSettings)
         self.database.settings = settings
 
+    def require_existing(self) -> None:
+        self.database.may_create = False
+
     async def rooms(self) -> list[Room]:
         """SQL does not tell how much of the server's disk is free."""
         return []
