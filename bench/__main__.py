@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     listing = ["suites, scenarios and rows:"]
     for suite, scenarios in SUITES.items():
         listing.append(f"  {suite}{'' if suite in DEFAULT_SUITES else ' (only when named)'}")
-        listing += [f"    {s.name:16}{' '.join(entry.name for entry in s.entries)}" for s in scenarios]
+        listing += [f"    {s.name:17} {' '.join(entry.name for entry in s.entries)}" for s in scenarios]
     parser = argparse.ArgumentParser(
         "scripts/bench",
         description=__doc__,

@@ -1,6 +1,6 @@
 """Tenants' sealed keys, packed outside Python's heap.
 
-As objects, those of 100,000 tenants take three times the memory, and slow every request of the process by a tenth.
+As objects, those of 100,000 tenants take twice the memory, and slow every request of the process by a tenth.
 """
 
 import mmap
