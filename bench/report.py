@@ -72,9 +72,9 @@ def _machine_text(results: Results) -> str:
     facts: dict[str, dict[str, None]] = {}
     for table in results.values():
         for name, fact in table.machine.items():
-            facts.setdefault(name, {}).update(dict.fromkeys(fact.split(", ")))
+            facts.setdefault(name, {})[fact] = None
     return _lines(
-        [["Item", "Measured with"], ["---", "---"], *([name, ", ".join(facts[name])] for name in facts)]
+        [["Item", "Measured with"], ["---", "---"], *([name, "; ".join(facts[name])] for name in facts)]
     )
 
 
