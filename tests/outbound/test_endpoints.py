@@ -11,7 +11,7 @@ from sidecar.domain.errors import ApiError
 from sidecar.outbound import registry
 from sidecar.outbound.endpoint import Endpoint
 from sidecar.store.contract import OUTBOUND
-from tests.outbound.support import TOKEN, verify
+from tests.outbound.support import TOKEN, outbound, verify
 
 OWN_SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
 
@@ -66,9 +66,10 @@ async def test_concurrent_registrations_are_all_listed(start_api, on_either):
     await api.gateway.wait_metric("sidecar_endpoints", 7, state="disabled")
 
 
-async def test_a_tenants_concurrent_registrations_take_one_write_each(api, monkeypatch):
+async def test_a_tenants_concurrent_registrations_take_one_write_each(start_gateway, monkeypatch):
+    gateway = await start_gateway(started=False, outbound=outbound())
     ids = [f"ep{number:02}" for number in range(30)]
-    async with api.gateway.store() as store:
+    async with gateway.store() as store:
         records, endpoints = store.queue(OUTBOUND).records, registry.Registry(store)
         monkeypatch.setattr(records, "swap", swap := AsyncMock(wraps=records.swap))
         await asyncio.gather(
@@ -83,13 +84,14 @@ async def test_of_simultaneous_puts_only_one_gets_a_secret_and_it_works(api):
     verify(await api.arrival(), secret)
 
 
-async def test_a_tenant_has_a_limit_of_endpoints(api, monkeypatch):
+async def test_a_tenant_has_a_limit_of_endpoints(start_gateway, app, monkeypatch):
+    gateway = await start_gateway(started=False, outbound=outbound())
     monkeypatch.setattr(registry, "MAX_PER_TENANT", 2)
-    async with api.gateway.store() as store:
+    async with gateway.store() as store:
         endpoints = registry.Registry(store)
 
         def add(id):
-            return endpoints.edit(id, lambda _: Endpoint(id, api.app.url, "acme", None, "stripe", (), 1))
+            return endpoints.edit(id, lambda _: Endpoint(id, app.url, "acme", None, "stripe", (), 1))
 
         await add("a")
         await add("b")
